@@ -1,0 +1,50 @@
+/* A GPU, live or from a profile, as plain numbers. Any field may be UNKNOWN. */
+#pragma once
+
+#include "policy/base/base.h"
+
+enum {
+    WARP_SIZE = 32,
+    REGISTERS_PER_THREAD = 255
+};
+
+struct device {
+    char id[64];          /* as a user would type it: "t4", "l4@535", "sm_86" */
+    char name[128];       /* as records show it: "T4", "NVIDIA H100 80GB HBM3" */
+    int32_t arch;         /* compute capability as nvcc writes it: 75, 90, 120. Always known */
+    int64_t cuda_version; /* the driver's, as cuDriverGetVersion gives it; UNKNOWN: a current one */
+#define FIELD(name, kind, attribute, description) int64_t name;
+#include "policy/device/fields.def"
+#undef FIELD
+};
+
+enum field_kind {
+    FIELD_COUNT,
+    FIELD_BYTES,
+    FIELD_FLAG,
+    FIELD_MASK /* NVML's NVML_PCIE_ATOMICS_CAP_ bits */
+};
+
+struct device_field {
+    const char *name;
+    const char *description;
+    enum field_kind kind;
+    int32_t attribute; /* a CUdevice_attribute, or 0 */
+    size_t offset;
+};
+
+extern const struct device_field device_fields[];
+extern const size_t device_field_count;
+
+int64_t device_get(const struct device *device, const struct device_field *field);
+void device_set(struct device *device, const struct device_field *field, int64_t value);
+
+/* NULL if no field has that name, or answers that CUdevice_attribute. */
+const struct device_field *device_field_named(const char *name);
+const struct device_field *device_field_for_attribute(int32_t attribute);
+
+/* Fills in what the compute capability implies, where it is known, and leaves the rest UNKNOWN. */
+void device_for_arch(int32_t arch, struct device *device);
+
+/* Tegra parts neither lend nor borrow cubins. */
+bool arch_is_tegra(int32_t arch);

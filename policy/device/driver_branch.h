@@ -1,0 +1,17 @@
+/*
+ * Which driver goes with which CUDA and PTX version. CUDA versions read 12040 for 12.4, PTX
+ * versions 84 for 8.4. Each function answers UNKNOWN past the end of its table.
+ */
+#pragma once
+
+#include "policy/base/base.h"
+
+/* The newest CUDA version that a branch, such as 535, supports in full. */
+int64_t branch_cuda_version(int64_t branch);
+
+/* The first branch that supports this CUDA version in full, or compiles this PTX version. */
+int64_t branch_for_cuda(int64_t cuda_version);
+int64_t branch_for_ptx(int64_t ptx_version);
+
+/* The newest PTX version that a driver of this CUDA version compiles. */
+int64_t branch_ptx_version(int64_t cuda_version);

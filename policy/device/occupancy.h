@@ -1,0 +1,24 @@
+/* How many blocks fit on a multiprocessor, by the arithmetic that the driver uses. */
+#pragma once
+
+#include "policy/device/device.h"
+
+enum occupancy_limit {
+    LIMITED_BY_THREADS,
+    LIMITED_BY_BLOCKS,
+    LIMITED_BY_REGISTERS,
+    LIMITED_BY_SHARED_MEMORY
+};
+
+struct occupancy {
+    int64_t blocks; /* an SM; UNKNOWN if a number that it depends on is */
+    enum occupancy_limit limit;
+};
+
+/* `registers` is a thread's; `shared` is a block's, static plus dynamic. */
+struct occupancy occupancy_of(const struct device *device, int64_t threads, int64_t registers,
+                              int64_t shared);
+
+/* The registers that a block takes once rounded up, and the most threads whose registers fit. */
+int64_t occupancy_block_registers(const struct device *device, int64_t threads, int64_t registers);
+int64_t occupancy_largest_block(const struct device *device, int64_t registers);

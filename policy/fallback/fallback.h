@@ -1,0 +1,41 @@
+/* Rewrites PTX for a device that lacks some of what it uses. The same input gives the same bytes.
+ */
+#pragma once
+
+#include "policy/code/image.h"
+#include "policy/device/device.h"
+
+struct fallback_request {
+    int32_t arch;            /* lower what this compute capability lacks, and target it */
+    int64_t max_ptx_version; /* the newest that the driver compiles (84), or UNKNOWN */
+    bool force;              /* also lower every atomic that has a compare-and-swap form */
+};
+
+struct fallback_kernel {
+    char *symbol;
+    uint32_t lowered; /* instructions replaced, in it and its callees */
+    char refused[96]; /* the instruction that cannot be lowered soundly; empty if it runs */
+};
+
+/* A refused kernel is left out of the PTX, so that looking it up fails and nothing wrong runs. */
+struct fallback {
+    struct text ptx;
+    int32_t ptx_version;
+    struct fallback_kernel *kernels; /* all of the input's, sorted by symbol */
+    size_t kernel_count;
+};
+
+/* On failure, which malformed PTX is, there is nothing to close. */
+bool fallback_lower(struct span ptx, const struct fallback_request *request, struct fallback *out,
+                    struct error *error);
+void fallback_close(struct fallback *fallback);
+
+/* NULL if the input had no such kernel. */
+const struct fallback_kernel *fallback_kernel(const struct fallback *fallback, const char *symbol);
+
+/* The module's PTX entry that is best to lower from for this device, or NULL if it has none. */
+const struct code_entry *fallback_source(const struct code_module *module, int32_t arch);
+
+/* Whether fallback_lower() would keep this kernel, read from PTX for `built_for`. */
+bool fallback_would_run(const struct kernel_behaviour *kernel, struct code_target built_for,
+                        int32_t arch);

@@ -1,0 +1,32 @@
+/*
+ * The Launch rules. A rule that needs an UNKNOWN number gives `unchecked`, unless the launch is
+ * safe whatever that number is.
+ */
+#pragma once
+
+#include "policy/code/kernel_facts.h"
+#include "policy/device/device.h"
+#include "policy/rules/rule.h"
+
+struct launch {
+    struct extent grid;
+    struct extent block;
+    struct extent cluster; /* zeros if the launch names none */
+    bool cooperative;
+    uint64_t shared; /* dynamic, as the program gave it: the runtime takes 64 bits */
+};
+
+void launch_judge(const struct device *device, const struct kernel_facts *kernel,
+                  const struct launch *launch, struct verdicts *verdicts);
+
+/* Setting cudaFuncAttributeMaxDynamicSharedMemorySize to `bytes`. */
+void launch_judge_opt_in(const struct device *device, const struct kernel_facts *kernel,
+                         int64_t bytes, struct verdicts *verdicts);
+
+/* The limits that no launch of this kernel could keep to. */
+void launch_judge_kernel(const struct device *device, const struct kernel_facts *kernel,
+                         struct verdicts *verdicts);
+
+/* What the driver reports as the kernel's maxThreadsPerBlock and maxDynamicSharedSizeBytes. */
+int64_t launch_thread_limit(const struct device *device, const struct kernel_facts *kernel);
+int64_t launch_shared_limit(const struct device *device, const struct kernel_facts *kernel);

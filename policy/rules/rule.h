@@ -1,0 +1,73 @@
+/* The table of rules, and what a rule answers. */
+#pragma once
+
+#include "policy/base/error.h"
+
+enum rule_id {
+#define RULE(constant, ...) RULE_##constant,
+#include "policy/rules/rules.def"
+#undef RULE
+    RULE_COUNT
+};
+
+enum rule_group {
+    GROUP_LAUNCH,
+    GROUP_MEMORY,
+    GROUP_CODE,
+    GROUP_ATOMICS,
+    GROUP_ADVICE,
+    GROUP_OURSELVES
+};
+
+enum severity {
+    SEVERITY_NOTE,
+    SEVERITY_WARNING,
+    SEVERITY_ERROR
+};
+
+struct rule {
+    const char *id;
+    enum rule_group group;
+    enum severity severity;
+    const char *summary;
+    const char *explanation;
+};
+
+extern const struct rule rules[RULE_COUNT];
+
+/* Letter case, hyphens and underscores do not matter. The error names the nearest matches. */
+bool rule_find(const char *id, enum rule_id *rule, struct error *error);
+bool severity_find(const char *name, enum severity *severity, struct error *error);
+const char *severity_name(enum severity severity);
+const char *rule_group_name(enum rule_group group);
+
+/* For `actual` and `limit` where there is none. UNKNOWN will not do: a size can be -1. */
+#define NO_NUMBER INT64_MIN
+
+/* One broken rule. */
+struct verdict {
+    enum rule_id rule;
+    int32_t status; /* the CUresult that a driver gives for it; 0 if it lets the call through */
+    int64_t actual;
+    int64_t limit;
+    char message[384];
+    char fix[448];
+};
+
+/* Start from `.count = 0`. Rules append, in the order in which a driver tests them. */
+struct verdicts {
+    size_t count;
+    struct verdict items[10];
+};
+
+/* Appends a verdict with no fix. A full list loses its last, so the result is never NULL. */
+struct verdict *verdicts_add(struct verdicts *verdicts, enum rule_id rule, int32_t status,
+                             int64_t actual, int64_t limit, const char *format, ...)
+    PRINTF_LIKE(6, 7);
+
+/* Each appends to what is there. */
+void verdict_say(struct verdict *verdict, const char *format, ...) PRINTF_LIKE(2, 3);
+void verdict_fix(struct verdict *verdict, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* The CUresult that a driver would return for the call: the first that is not 0. */
+int32_t verdicts_status(const struct verdicts *verdicts);

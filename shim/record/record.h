@@ -1,0 +1,118 @@
+/*
+ * The records that a live run, a dry run, an audit and a report all print. A record borrows its
+ * strings, which may hold any bytes. NULL and NO_NUMBER mean that a field does not apply.
+ */
+#pragma once
+
+#include "policy/base/text.h"
+#include "policy/code/image.h"
+#include "policy/rules/launch.h"
+#include "shim/options/options.h"
+
+/* Which process wrote a record, and when. */
+struct origin {
+    int64_t time_ms; /* since 1970 */
+    const char *host;
+    int64_t pid;
+    int64_t rank;
+};
+
+/* Why a device is being judged. */
+enum device_role {
+    ROLE_RUNNING,
+    ROLE_SIMULATED,
+    ROLE_TARGET
+};
+
+struct frame {
+    const char *function;
+    const char *file;
+    int64_t line;
+    const char *object;
+    int64_t offset;
+};
+
+struct finding {
+    enum rule_id rule;
+    enum severity severity;
+    const char *device;
+    int64_t device_number;
+    enum device_role role;
+    const char *kernel; /* demangled */
+    const char *symbol;
+    const char *object; /* a path */
+    const char *api;
+    const struct launch *launch;
+    int64_t actual;
+    int64_t limit;
+    uint64_t count;
+    const char *message;
+    const char *effect;
+    const char *fix;
+    const struct frame *stack; /* innermost first */
+    size_t stack_depth;
+};
+
+/* Borrows the verdict's words. The count is 1, and all that a verdict lacks does not apply. */
+struct finding finding_of(const struct verdict *verdict);
+
+struct start_record {
+    const struct device *devices;
+    size_t device_count;
+    int64_t driver;      /* its CUDA version (13000), or NO_NUMBER */
+    const char *options; /* those not at their default, as CUVET_OPTIONS spells them */
+    bool dry_run;        /* kernels are checked and not executed */
+    bool cupti;          /* runtime calls are watched through CUPTI */
+};
+
+struct name_list {
+    const char *const *items;
+    size_t count;
+};
+
+struct summary {
+    bool final;
+    bool dry_run;
+    uint64_t launches;
+    uint64_t graph_launches;
+    uint64_t allocations;
+    uint64_t errors; /* distinct findings, as are the next two */
+    uint64_t warnings;
+    uint64_t suppressed;
+    uint64_t substituted;
+    uint64_t repeats;                /* occurrences folded into an earlier finding */
+    struct name_list never_ran;      /* kernels that were tried and refused every time */
+    struct name_list never_launched; /* with --only-object: its kernels that nothing tried */
+    struct name_list unchecked;      /* what went unseen, a sentence each */
+    struct name_list unused_suppressions;
+};
+
+/* Something that cuvet did, or that went wrong inside it. */
+struct event {
+    const char *action; /* "fallback", "substitute", "repair" or "trouble" */
+    const char *kernel;
+    const char *symbol;
+    const char *object;
+    const char *message;
+};
+
+/* How to write records: as FORMAT_TEXT or FORMAT_JSONL, and from a process or (NULL) not. */
+struct record_style {
+    enum log_format format;
+    bool colour;
+    const struct origin *origin;
+};
+
+/* Each appends one whole record, with its closing newline. */
+void record_finding(struct text *out, const struct record_style *style,
+                    const struct finding *finding);
+void record_start(struct text *out, const struct record_style *style,
+                  const struct start_record *start);
+void record_summary(struct text *out, const struct record_style *style,
+                    const struct summary *summary);
+void record_event(struct text *out, const struct record_style *style, const struct event *event);
+void record_kernel(struct text *out, const struct record_style *style, const char *object,
+                   const struct code_image *image, const struct code_kernel *kernel);
+
+/* Appends the demangled name, or the symbol itself if it is not a C++ name. */
+void record_demangle(struct text *out, const char *symbol);

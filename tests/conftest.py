@@ -1,0 +1,17 @@
+import ctypes
+
+import pytest
+
+
+def has_gpu():
+    try:
+        return ctypes.CDLL("libcuda.so.1").cuInit(0) == 0
+    except OSError:
+        return False
+
+
+def pytest_collection_modifyitems(items):
+    needy = [item for item in items if item.get_closest_marker("gpu")]
+    if needy and not has_gpu():
+        for item in needy:
+            item.add_marker(pytest.mark.skip(reason="needs a real GPU"))
