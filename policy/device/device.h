@@ -46,5 +46,8 @@ const struct device_field *device_field_for_attribute(int32_t attribute);
 /* Fills in what the compute capability implies, where it is known, and leaves the rest UNKNOWN. */
 void device_for_arch(int32_t arch, struct device *device);
 
+/* The compute capabilities whose limits are built in, in order; 0 past the end. */
+int32_t arch_at(size_t index);
+
 /* Tegra parts neither lend nor borrow cubins. */
 bool arch_is_tegra(int32_t arch);

@@ -6,6 +6,10 @@
 
 #include "policy/base/base.h"
 
+enum {
+    OLDEST_BRANCH = 445
+};
+
 /* The newest CUDA version that a branch, such as 535, supports in full. */
 int64_t branch_cuda_version(int64_t branch);
 

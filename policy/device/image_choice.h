@@ -4,6 +4,7 @@
 #include "policy/code/module.h"
 #include "policy/device/device.h"
 
+/* From best to worst. */
 enum choice_outcome {
     CHOICE_CUBIN,
     CHOICE_PTX,         /* compiled when it is loaded */

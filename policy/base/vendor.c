@@ -1,0 +1,47 @@
+#include "policy/base/vendor.h"
+
+#include <string.h>
+
+#include "policy/base/base.h"
+
+/* A stem must end where the name does, so that libcufft_wrapper.so is not taken for libcufft.so. */
+static bool has_stem(const char *path, const char *const *stems, size_t count)
+{
+    if (!path)
+        return false;
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    if (strncmp(name, "lib", 3) != 0)
+        return false;
+    name += 3;
+    for (size_t i = 0; i < count; i++) {
+        const size_t length = strcspn(stems[i], "*");
+        if (strncmp(name, stems[i], length) != 0)
+            continue;
+        const char *rest = name + length;
+        if (stems[i][length] == '*' || *rest == '.' || *rest == '-' ||
+            strncmp(rest, "_static", 7) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool vendor_runtime_or_driver(const char *path)
+{
+    static const char *const stems[] = {"cudart", "cuda"};
+    return has_stem(path, stems, COUNT_OF(stems));
+}
+
+bool vendor_library(const char *path)
+{
+    static const char *const stems[] = {
+        "cublas",     "cublasLt",   "cublasmp",    "cudadevrt",   "cudnn",       "cudnn_adv*",
+        "cudnn_cnn*", "cudnn_ops*", "cudnn_graph", "cudnn_heur*", "cudnn_eng*",  "cudss",
+        "cufft",      "cufftw",     "cufftMp",     "cufile",      "cufile_rdma", "cupti",
+        "curand",     "cusolver",   "cusolverMg",  "cusolverMp",  "cusparse",    "cusparseLt",
+        "custatevec", "cutensor",   "cutensorMg",  "cutensornet", "nccl",        "nppc",
+        "nppi*",      "npps",       "nvblas",      "nvcomp",      "nvfatbin",    "nvidia",
+        "nvinfer*",   "nvJitLink",  "nvjpeg",      "nvjpeg2k",    "nvperf_*",    "nvrtc",
+        "nvshmem*",   "nvcuvid",    "nvoptix"};
+    return vendor_runtime_or_driver(path) || has_stem(path, stems, COUNT_OF(stems));
+}

@@ -1,0 +1,10 @@
+/* NVIDIA's own libraries pick their kernels for the real card, so several rules leave them be. */
+#pragma once
+
+#include <stdbool.h>
+
+/* By file name, also as auditwheel renames it. Takes a path, or NULL. */
+bool vendor_library(const char *path);
+
+/* The shared runtime and the driver, which only pass on the calls of others. */
+bool vendor_runtime_or_driver(const char *path);
