@@ -93,6 +93,10 @@ enum {
 /* Unpacks and reads an entry of either kind. On failure there is nothing to close. */
 bool image_read(const struct code_entry *entry, uint32_t parts, struct code_image *image,
                 struct error *error);
+
+/* The same from what module_unpack() gave, for a caller that reuses its scratch space. */
+bool image_read_plain(const struct code_entry *entry, struct span plain, uint32_t parts,
+                      struct code_image *image, struct error *error);
 void image_close(struct code_image *image);
 
 /* NULL if the image has no such kernel. */

@@ -34,6 +34,7 @@ struct code_entry {
     enum code_codec codec;
     struct span stored; /* the payload, without padding if it is compressed */
     uint64_t size;      /* once decompressed */
+    struct span record; /* in a fat binary, its header and padded payload; else empty */
 };
 
 struct code_module {
@@ -41,6 +42,17 @@ struct code_module {
     size_t count;
 };
 
+enum module_format {
+    MODULE_UNKNOWN,
+    MODULE_FATBIN,
+    MODULE_CUBIN,
+    MODULE_PTX
+};
+
+/* What the first bytes say that it is. */
+enum module_format module_format_of(struct span bytes);
+
+/* Bytes after the end of a fat binary are ignored. On failure there is nothing to close. */
 bool module_open(struct span bytes, struct code_module *module, struct error *error);
 void module_close(struct code_module *module);
 
@@ -56,6 +68,9 @@ struct span module_bytes_at(const void *image);
  */
 bool module_unpack(const struct code_entry *entry, struct text *scratch, struct span *plain,
                    struct error *error);
+
+/* Whether module_unpack() would try: the entry is of a known kind and within the limits. */
+bool module_can_unpack(const struct code_entry *entry, struct error *error);
 
 /* "sm_90a". */
 struct phrase code_target_name(struct code_target target);

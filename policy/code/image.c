@@ -1,0 +1,79 @@
+#include "policy/code/image.h"
+
+#include <stdlib.h>
+
+#include "policy/code/cubin_read.h"
+
+static int compare_kernels(const void *a, const void *b)
+{
+    return strcmp(((const struct code_kernel *)a)->symbol, ((const struct code_kernel *)b)->symbol);
+}
+
+static int compare_symbol(const void *symbol, const void *kernel)
+{
+    return strcmp(symbol, ((const struct code_kernel *)kernel)->symbol);
+}
+
+static bool read_cubin(struct span plain, uint32_t parts, struct code_image *image,
+                       struct error *error)
+{
+    if (!cubin_read(plain, parts, image, error)) {
+        image_close(image);
+        return false;
+    }
+    if (image->kernel_count)
+        qsort(image->kernels, image->kernel_count, sizeof *image->kernels, compare_kernels);
+    return true;
+}
+
+bool image_read_plain(const struct code_entry *entry, struct span plain, uint32_t parts,
+                      struct code_image *image, struct error *error)
+{
+    *image = (struct code_image){0};
+    if (entry->kind == CODE_PTX)
+        return error_set(error, "PTX cannot be read");
+    if (!read_cubin(plain, parts, image, error))
+        return false;
+    /* The driver goes by the entry, which alone has the `f` suffix. */
+    image->target = entry->target;
+    return true;
+}
+
+bool image_read(const struct code_entry *entry, uint32_t parts, struct code_image *image,
+                struct error *error)
+{
+    struct text scratch = {0};
+    struct span plain;
+    *image = (struct code_image){0};
+    const bool read = module_unpack(entry, &scratch, &plain, error) &&
+                      image_read_plain(entry, plain, parts, image, error);
+    text_close(&scratch);
+    return read;
+}
+
+void image_close(struct code_image *image)
+{
+    if (!image)
+        return;
+    for (size_t i = 0; i < image->kernel_count; i++) {
+        free(image->kernels[i].symbol);
+        free(image->kernels[i].parameters);
+        free(image->kernels[i].behaviour.atomics);
+        free(image->kernels[i].behaviour.features);
+    }
+    for (size_t i = 0; i < image->variable_count; i++) {
+        free(image->variables[i].symbol);
+        free(image->variables[i].initial);
+    }
+    free(image->kernels);
+    free(image->variables);
+    *image = (struct code_image){0};
+}
+
+const struct code_kernel *image_kernel(const struct code_image *image, const char *symbol)
+{
+    if (!image->kernel_count)
+        return NULL;
+    return bsearch(symbol, image->kernels, image->kernel_count, sizeof *image->kernels,
+                   compare_symbol);
+}

@@ -1,0 +1,15 @@
+/* What the readers of GPU code refuse to go past. docs/input-limits.md gives the reasons. */
+#pragma once
+
+#include "policy/base/base.h"
+
+/* One image, once decompressed. The largest seen, in NCCL, has 134 MB. */
+#define LIMIT_IMAGE_BYTES (UINT64_C(1) << 30)
+
+/* An image may be this many times its compressed size, or LIMIT_SMALL_IMAGE_BYTES if that is more.
+ */
+#define LIMIT_EXPANSION 1024
+#define LIMIT_SMALL_IMAGE_BYTES (UINT64_C(64) << 20)
+
+#define LIMIT_MODULE_ENTRIES 4096
+#define LIMIT_ELF_SECTIONS (1U << 20)
