@@ -13,3 +13,9 @@
 
 #define LIMIT_MODULE_ENTRIES 4096
 #define LIMIT_ELF_SECTIONS (1U << 20)
+
+/* Calls followed in one cubin, summed over its kernels. Kernels past it have unknown behaviour. */
+#define LIMIT_CALL_STEPS (UINT64_C(1) << 25)
+
+/* Atomic forms in one cubin, summed over its kernels, with the same result past it. */
+#define LIMIT_ATOMIC_USES (UINT64_C(1) << 20)
