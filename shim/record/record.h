@@ -9,6 +9,11 @@
 #include "policy/rules/launch.h"
 #include "shim/options/options.h"
 
+/* Raised only when a field changes its meaning or goes. New fields and types do not raise it. */
+enum {
+    RECORD_SCHEMA = 1
+};
+
 /* Which process wrote a record, and when. */
 struct origin {
     int64_t time_ms; /* since 1970 */
@@ -56,6 +61,12 @@ struct finding {
 /* Borrows the verdict's words. The count is 1, and all that a verdict lacks does not apply. */
 struct finding finding_of(const struct verdict *verdict);
 
+/* "running", "simulated" or "target". */
+const char *device_role_name(enum device_role role);
+
+/* What a reader must know before acting on a live call judged for a target; otherwise NULL. */
+const char *finding_caveat(const struct finding *finding);
+
 struct start_record {
     const struct device *devices;
     size_t device_count;
@@ -96,14 +107,28 @@ struct event {
     const char *message;
 };
 
+/* One kernel in one image. */
+struct kernel_record {
+    const char *kernel; /* demangled */
+    const char *symbol;
+    const char *object;
+    const char *kind; /* "cubin" or "ptx" */
+    const char *arch; /* "sm_90a" */
+    int64_t registers;
+    int64_t shared;
+    bool atomics_known;
+    struct name_list atomics;
+};
+
 /* How to write records: as FORMAT_TEXT or FORMAT_JSONL, and from a process or (NULL) not. */
 struct record_style {
     enum log_format format;
     bool colour;
     const struct origin *origin;
+    bool merged; /* in text, a count over 1 is a total to show in full, not a repeat to mention */
 };
 
-/* Each appends one whole record, with its closing newline. */
+/* Each appends one whole record, with its closing newline. Safe on a small stack. */
 void record_finding(struct text *out, const struct record_style *style,
                     const struct finding *finding);
 void record_start(struct text *out, const struct record_style *style,
@@ -113,6 +138,11 @@ void record_summary(struct text *out, const struct record_style *style,
 void record_event(struct text *out, const struct record_style *style, const struct event *event);
 void record_kernel(struct text *out, const struct record_style *style, const char *object,
                    const struct code_image *image, const struct code_kernel *kernel);
+void record_kernel_row(struct text *out, const struct record_style *style,
+                       const struct kernel_record *row);
 
-/* Appends the demangled name, or the symbol itself if it is not a C++ name. */
+/*
+ * Appends the demangled name, without a return type, or the symbol itself if it is not a C++ name.
+ * Takes no lock, and works on a stack of its own, so it is safe from any thread.
+ */
 void record_demangle(struct text *out, const char *symbol);

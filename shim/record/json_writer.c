@@ -1,0 +1,85 @@
+#include "shim/record/json_writer.h"
+
+#include <inttypes.h>
+
+#include "shim/record/escape.h"
+
+static void begin(struct json_writer *json, const char *key)
+{
+    if (json->needs_comma)
+        text_puts(json->out, ",");
+    json->needs_comma = true;
+    if (key) {
+        text_puts(json->out, "\"");
+        text_puts(json->out, key);
+        text_puts(json->out, "\":");
+    }
+}
+
+static void put_word(struct json_writer *json, const char *key, const char *word)
+{
+    begin(json, key);
+    text_puts(json->out, word);
+}
+
+void jw_open(struct json_writer *json, const char *key, char bracket)
+{
+    begin(json, key);
+    text_append(json->out, &bracket, 1);
+    json->needs_comma = false;
+}
+
+void jw_close(struct json_writer *json, char bracket)
+{
+    text_append(json->out, &bracket, 1);
+    json->needs_comma = true;
+}
+
+void jw_string(struct json_writer *json, const char *key, const char *value)
+{
+    put_word(json, key, value ? "\"" : "null");
+    if (value) {
+        (json->in_script ? escape_script : escape_json)(json->out, value);
+        text_puts(json->out, "\"");
+    }
+}
+
+void jw_number(struct json_writer *json, const char *key, int64_t value)
+{
+    begin(json, key);
+    if (value == NO_NUMBER)
+        text_puts(json->out, "null");
+    else
+        text_printf(json->out, "%" PRId64, value);
+}
+
+void jw_count(struct json_writer *json, const char *key, uint64_t value)
+{
+    begin(json, key);
+    text_printf(json->out, "%" PRIu64, value);
+}
+
+void jw_flag(struct json_writer *json, const char *key, bool value)
+{
+    put_word(json, key, value ? "true" : "false");
+}
+
+void jw_null(struct json_writer *json, const char *key)
+{
+    put_word(json, key, "null");
+}
+
+void jw_names(struct json_writer *json, const char *key, struct name_list names)
+{
+    jw_open(json, key, '[');
+    for (size_t i = 0; i < names.count; i++)
+        jw_string(json, NULL, names.items[i]);
+    jw_close(json, ']');
+}
+
+void jw_take(struct json_writer *json, const char *key, struct text *built)
+{
+    jw_string(json, key, text_string(built));
+    json->out->failed |= built->failed;
+    text_close(built);
+}
