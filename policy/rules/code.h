@@ -16,6 +16,11 @@ void code_judge_module(const struct device *device, const struct code_module *mo
 void code_judge_toolkit(const struct device *device, int64_t cuda_version,
                         struct verdicts *verdicts);
 
+/* The status for a driver that could not be loaded: what the runtime returns then. */
+enum {
+    INIT_NO_DRIVER = 35
+};
+
 /* init-failed, for cuInit's `status`. `visible` is CUDA_VISIBLE_DEVICES, or NULL. */
 void code_judge_init(int32_t status, bool forked, const char *visible, struct verdicts *verdicts);
 

@@ -13,8 +13,22 @@ struct launch {
     struct extent block;
     struct extent cluster; /* zeros if the launch names none */
     bool cooperative;
+    bool graph_node; /* being put into a graph, which tests registers and stack only later */
     uint64_t shared; /* dynamic, as the program gave it: the runtime takes 64 bits */
 };
+
+/* The product of the three, or INT64_MAX if that overflows. */
+int64_t extent_volume(struct extent extent);
+
+static inline bool extent_equal(struct extent a, struct extent b)
+{
+    return a.x == b.x && a.y == b.y && a.z == b.z;
+}
+
+static inline bool extent_given(struct extent extent)
+{
+    return (extent.x | extent.y | extent.z) != 0;
+}
 
 void launch_judge(const struct device *device, const struct kernel_facts *kernel,
                   const struct launch *launch, struct verdicts *verdicts);
@@ -26,6 +40,9 @@ void launch_judge_opt_in(const struct device *device, const struct kernel_facts 
 /* The limits that no launch of this kernel could keep to. */
 void launch_judge_kernel(const struct device *device, const struct kernel_facts *kernel,
                          struct verdicts *verdicts);
+
+/* The threads of each block that the launch would run. */
+int64_t launch_threads(const struct kernel_facts *kernel, const struct launch *launch);
 
 /* What the driver reports as the kernel's maxThreadsPerBlock and maxDynamicSharedSizeBytes. */
 int64_t launch_thread_limit(const struct device *device, const struct kernel_facts *kernel);

@@ -71,6 +71,12 @@ struct verdict *verdicts_add(struct verdicts *verdicts, enum rule_id rule, int32
     return verdict;
 }
 
+void verdicts_add_unknown(struct verdicts *verdicts, enum rule_id rule, const char *what)
+{
+    verdicts_add(verdicts, RULE_UNCHECKED, 0, NO_NUMBER, NO_NUMBER,
+                 "%s was not checked: %s is not known", rules[rule].id, what);
+}
+
 PRINTF_LIKE(3, 0) static void append(char *buffer, size_t size, const char *format, va_list args)
 {
     const size_t used = strlen(buffer);

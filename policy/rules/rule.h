@@ -65,6 +65,9 @@ struct verdict *verdicts_add(struct verdicts *verdicts, enum rule_id rule, int32
                              int64_t actual, int64_t limit, const char *format, ...)
     PRINTF_LIKE(6, 7);
 
+/* Appends `unchecked`, for a rule that needs `what` and does not know it. */
+void verdicts_add_unknown(struct verdicts *verdicts, enum rule_id rule, const char *what);
+
 /* Each appends to what is there. */
 void verdict_say(struct verdict *verdict, const char *format, ...) PRINTF_LIKE(2, 3);
 void verdict_fix(struct verdict *verdict, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -1,0 +1,160 @@
+/* The rules on blocks that run together: clusters and cooperative grids. */
+#include "policy/device/occupancy.h"
+#include "policy/rules/launch_parts.h"
+
+static struct extent cluster_of(const struct launch_case *at)
+{
+    return extent_given(at->launch->cluster) ? at->launch->cluster : at->kernel->required_cluster;
+}
+
+bool rule_cluster_zero(const struct launch_case *at, struct verdicts *verdicts)
+{
+    const struct extent cluster = at->launch->cluster;
+    if (!extent_given(cluster) || extent_volume(cluster) > 0)
+        return true;
+    verdict_fix(verdicts_add(verdicts, RULE_CLUSTER_SHAPE, CUDA_ERROR_INVALID_CLUSTER_SIZE, 0, 1,
+                             "the cluster " EXTENT_FORMAT " has a dimension of 0",
+                             EXTENT_VALUES(cluster)),
+                "give 1 for a cluster dimension that is not used");
+    return false;
+}
+
+bool rule_cluster_unsupported(const struct launch_case *at, struct verdicts *verdicts)
+{
+    const int64_t blocks = extent_volume(cluster_of(at));
+    if (blocks <= 1 && !at->kernel->needs_cluster)
+        return true;
+    if (!known(at->device->cluster_launch))
+        verdicts_add_unknown(verdicts, RULE_CLUSTER_UNSUPPORTED, "whether the device has clusters");
+    if (at->device->cluster_launch != 0)
+        return true;
+    struct verdict *verdict =
+        verdicts_add(verdicts, RULE_CLUSTER_UNSUPPORTED, CUDA_ERROR_INVALID_CLUSTER_SIZE, blocks, 0,
+                     "the launch uses thread block clusters, which this device lacks");
+    verdict_fix(verdict, "test cudaDevAttrClusterLaunch and keep a path without clusters, or use "
+                         "compute capability 9.0 or later");
+    return false;
+}
+
+bool rule_cluster_shape(const struct launch_case *at, struct verdicts *verdicts)
+{
+    const int32_t status = CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    const struct extent cluster = cluster_of(at);
+    const struct extent required = at->kernel->required_cluster;
+    if (!extent_given(cluster)) {
+        /* A graph node can be given its shape after it has been added. */
+        if (!at->kernel->needs_cluster || at->launch->graph_node)
+            return true;
+        verdict_fix(verdicts_add(verdicts, RULE_CLUSTER_SHAPE, status, NO_NUMBER, NO_NUMBER,
+                                 "the kernel needs a cluster shape, and the launch gives none"),
+                    "launch it with cudaLaunchKernelEx and cudaLaunchAttributeClusterDimension");
+        return false;
+    }
+    if (extent_given(required) && !extent_equal(cluster, required)) {
+        verdict_fix(verdicts_add(verdicts, RULE_CLUSTER_SHAPE, status, extent_volume(cluster),
+                                 extent_volume(required),
+                                 "the cluster is " EXTENT_FORMAT
+                                 "; the kernel was compiled for exactly " EXTENT_FORMAT,
+                                 EXTENT_VALUES(cluster), EXTENT_VALUES(required)),
+                    "leave the cluster shape out of the launch, or give the kernel's own");
+        return false;
+    }
+    for (size_t axis = 0; axis < 3 && !at->kernel->blocks_are_clusters; axis++) {
+        const int64_t blocks = extent_axis(at->launch->grid, axis);
+        const int64_t unit = extent_axis(cluster, axis);
+        if (unit == 0 || blocks % unit == 0)
+            continue;
+        struct verdict *verdict =
+            verdicts_add(verdicts, RULE_CLUSTER_SHAPE, status, blocks, unit,
+                         "grid.%c is %" PRId64 ", which is no multiple of the cluster's %" PRId64,
+                         "xyz"[axis], blocks, unit);
+        verdict_fix(verdict, "round grid.%c up to %" PRId64 " and let the extra blocks idle",
+                    "xyz"[axis], round_up(blocks, unit));
+        return false;
+    }
+    return true;
+}
+
+static bool check_cluster_size(const struct launch_case *at, int64_t limit, const char *whose,
+                               struct verdicts *verdicts)
+{
+    const int64_t blocks = extent_volume(cluster_of(at));
+    if (blocks > 1 && !known(limit))
+        verdicts_add_unknown(verdicts, RULE_CLUSTER_TOO_LARGE, "the device's largest cluster");
+    if (blocks <= max64(limit, 1) || !known(limit))
+        return true;
+    struct verdict *verdict = verdicts_add(
+        verdicts, RULE_CLUSTER_TOO_LARGE, CUDA_ERROR_INVALID_CLUSTER_SIZE, blocks, limit,
+        "the cluster has %" PRId64 " blocks; %s is %" PRId64, blocks, whose, limit);
+    verdict_fix(verdict, "use clusters of at most %" PRId64 " blocks", limit);
+    if (limit != at->kernel->max_cluster && blocks <= at->device->opt_in_cluster)
+        verdict_fix(verdict, ", or set cudaFuncAttributeNonPortableClusterSizeAllowed first");
+    return false;
+}
+
+bool rule_cluster_allowed(const struct launch_case *at, struct verdicts *verdicts)
+{
+    const struct kernel_facts *kernel = at->kernel;
+    return (kernel->max_cluster <= 0 ||
+            check_cluster_size(at, kernel->max_cluster, "the kernel's own bound", verdicts)) &&
+           (kernel->large_clusters_allowed ||
+            check_cluster_size(at, at->device->portable_cluster, "the portable limit", verdicts));
+}
+
+bool rule_cluster_fits(const struct launch_case *at, struct verdicts *verdicts)
+{
+    return !at->kernel->large_clusters_allowed ||
+           extent_volume(cluster_of(at)) <= at->device->portable_cluster ||
+           check_cluster_size(at, at->device->opt_in_cluster, "the device's limit", verdicts);
+}
+
+bool rule_cooperative_unsupported(const struct launch_case *at, struct verdicts *verdicts)
+{
+    if (!at->launch->cooperative)
+        return true;
+    if (!known(at->device->cooperative_launch))
+        verdicts_add_unknown(verdicts, RULE_COOPERATIVE_UNSUPPORTED,
+                             "whether the device has cooperative launch");
+    if (at->device->cooperative_launch != 0)
+        return true;
+    verdict_fix(verdicts_add(verdicts, RULE_COOPERATIVE_UNSUPPORTED, CUDA_ERROR_NOT_SUPPORTED,
+                             NO_NUMBER, NO_NUMBER,
+                             "the launch is cooperative, which this device does not support"),
+                "split the kernel at each grid.sync(), or use a device that "
+                "'cuvet devices --require cooperative-launch' lists");
+    return false;
+}
+
+bool rule_cooperative_too_large(const struct launch_case *at, struct verdicts *verdicts)
+{
+    const struct kernel_facts *kernel = at->kernel;
+    if (!at->launch->cooperative)
+        return true;
+    const int64_t sms = at->device->sm_count;
+    const int64_t shared = known(kernel->static_shared)
+                               ? kernel->static_shared + (uint32_t)at->launch->shared
+                               : UNKNOWN;
+    const int64_t each =
+        occupancy_of(at->device, launch_threads(kernel, at->launch), kernel->registers, shared)
+            .blocks;
+    const int64_t blocks = extent_volume(at->launch->grid);
+    int64_t limit;
+    if (!known(sms) || !known(each) || __builtin_mul_overflow(each, sms, &limit)) {
+        if (blocks > max64(sms, 1))
+            verdicts_add_unknown(verdicts, RULE_COOPERATIVE_TOO_LARGE,
+                                 known(sms) ? "the kernel's occupancy on this device"
+                                            : "the device's multiprocessor count");
+        return true;
+    }
+    if (blocks <= limit)
+        return true;
+    struct verdict *verdict =
+        verdicts_add(verdicts, RULE_COOPERATIVE_TOO_LARGE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+                     blocks, limit,
+                     "the cooperative grid has %" PRId64 " blocks; %" PRId64
+                     " can be resident (%" PRId64 " on each of %" PRId64 " multiprocessors)",
+                     blocks, limit, each, sms);
+    verdict_fix(verdict, "size the grid as cudaOccupancyMaxActiveBlocksPerMultiprocessor times "
+                         "cudaDevAttrMultiProcessorCount, and loop inside the kernel");
+    return false;
+}
