@@ -18,11 +18,12 @@ void launch_judge(const struct device *device, const struct kernel_facts *kernel
     const struct launch_case at = {device, kernel, launch};
     rule_shared_truncated(&at, verdicts);
     rule_parameters(&at, verdicts);
-    const bool whole = rule_cluster_zero(&at, verdicts);
-    const bool filled = rule_empty_launch(&at, verdicts);
-    const bool grid = rule_grid_too_large(&at, verdicts);
+    const bool has_threads = rule_empty_block(&at, verdicts);
     const bool block =
-        filled && rule_block_too_large(&at, verdicts) && rule_launch_bounds(&at, verdicts);
+        has_threads && rule_block_too_large(&at, verdicts) && rule_launch_bounds(&at, verdicts);
+    const bool whole = rule_cluster_zero(&at, verdicts);
+    const bool filled = has_threads && rule_empty_grid(&at, verdicts);
+    const bool grid = rule_grid_too_large(&at, verdicts) && filled;
     const bool cluster = whole && filled && rule_cluster_unsupported(&at, verdicts) &&
                          rule_cluster_shape(&at, verdicts) && rule_cluster_allowed(&at, verdicts);
     if (rule_cooperative_unsupported(&at, verdicts) && grid && block)

@@ -2,22 +2,31 @@
 #include "policy/device/occupancy.h"
 #include "policy/rules/launch_parts.h"
 
-bool rule_empty_launch(const struct launch_case *at, struct verdicts *verdicts)
+static bool check_filled(const char *name, struct extent extent, struct verdicts *verdicts)
 {
-    for (size_t i = 0; i < 6; i++) {
-        const bool in_grid = i < 3;
-        if (extent_axis(in_grid ? at->launch->grid : at->launch->block, i % 3) != 0)
+    for (size_t axis = 0; axis < 3; axis++) {
+        if (extent_axis(extent, axis) != 0)
             continue;
         struct verdict *verdict =
             verdicts_add(verdicts, RULE_EMPTY_LAUNCH, CUDA_ERROR_INVALID_VALUE, 0, 1,
                          "%s.%c is 0; unless this launch is checked, its error stays pending and "
                          "will surface at a later call",
-                         in_grid ? "grid" : "block", "xyz"[i % 3]);
+                         name, "xyz"[axis]);
         verdict_fix(verdict, "skip the launch when the input is empty; without the source, do not "
                              "pass this program an empty input");
         return false;
     }
     return true;
+}
+
+bool rule_empty_block(const struct launch_case *at, struct verdicts *verdicts)
+{
+    return check_filled("block", at->launch->block, verdicts);
+}
+
+bool rule_empty_grid(const struct launch_case *at, struct verdicts *verdicts)
+{
+    return check_filled("grid", at->launch->grid, verdicts);
 }
 
 /* Adds a verdict for the first axis that is over its limit, and says which that was. */
