@@ -14,6 +14,9 @@
 #define LIMIT_MODULE_ENTRIES 4096
 #define LIMIT_ELF_SECTIONS (1U << 20)
 
+/* Places in one host file that have the first bytes of a fat binary and not the rest. */
+#define LIMIT_FALSE_STARTS 4096
+
 /* Calls followed in one cubin, summed over its kernels. Kernels past it have unknown behaviour. */
 #define LIMIT_CALL_STEPS (UINT64_C(1) << 25)
 

@@ -1,0 +1,172 @@
+#include "policy/code/host_file.h"
+
+#include "policy/code/fatbin.h"
+#include "policy/code/limits.h"
+
+enum {
+    ALIGNMENT = 8,
+    SEARCH_STRETCH = 4 << 20,
+    WRAPPER_SIZE = 24,
+    WRAPPER_POINTER = 8,
+    WRAPPER_LINKED = 2
+};
+
+/* The magic number, version 1 and a header of 16 bytes. */
+#define FATBIN_START (UINT64_C(0x00100001) << 32 | FATBIN_MAGIC)
+
+static uint32_t section_named(const struct elf_file *elf, const char *name)
+{
+    for (uint32_t i = 1; i < elf->section_count; i++) {
+        const Elf64_Shdr section = elf_section(elf, i);
+        if (strcmp(elf_section_name(elf, &section), name) == 0)
+            return i;
+    }
+    return 0;
+}
+
+static struct span bytes_of(const struct elf_file *elf, const Elf64_Shdr *section)
+{
+    struct span bytes = span_of("", 0);
+    elf_section_bytes(elf, section, &bytes);
+    return bytes;
+}
+
+/* Some linkers leave a pointer 0 in the file, and give its value only in a relocation. */
+static uint64_t relocated_value(const struct elf_file *elf, uint64_t address)
+{
+    const Elf64_Shdr section = elf_section(elf, section_named(elf, ".rela.dyn"));
+    const struct span table = bytes_of(elf, &section);
+    Elf64_Rela relocation;
+    for (size_t at = 0; span_read(table, at, &relocation, sizeof relocation);
+         at += sizeof relocation)
+        if (relocation.r_offset == address)
+            return (uint64_t)relocation.r_addend;
+    return 0;
+}
+
+static void find_linked(struct host_file *file)
+{
+    const struct elf_file *elf = &file->elf;
+    const Elf64_Shdr section = elf_section(elf, section_named(elf, ".nvFatBinSegment"));
+    const struct span wrappers = bytes_of(elf, &section);
+    for (size_t at = 0;
+         span_has(wrappers, at, WRAPPER_SIZE) && file->linked_count < COUNT_OF(file->linked);
+         at += ALIGNMENT) {
+        if (span_u32(wrappers, at) != FATBIN_WRAPPER_MAGIC ||
+            span_u32(wrappers, at + sizeof(uint32_t)) != WRAPPER_LINKED)
+            continue;
+        const uint64_t pointer = span_u64(wrappers, at + WRAPPER_POINTER);
+        file->linked[file->linked_count++] =
+            pointer ? pointer : relocated_value(elf, section.sh_addr + at + WRAPPER_POINTER);
+    }
+    if (file->linked_count)
+        file->link_inputs = section_named(elf, "__nv_relfatbin");
+}
+
+bool host_open(struct span bytes, struct host_file *file, struct error *error)
+{
+    *file = (struct host_file){.allowance = bytes.size, .place = PLACE_DATA};
+    if (!elf_open(bytes, &file->elf, error))
+        return false;
+    if (!file->elf.section_count)
+        file->rest = bytes;
+    else if (file->elf.header.e_type != ET_REL)
+        find_linked(file);
+    return true;
+}
+
+void host_open_packed(struct span bytes, struct host_file *file)
+{
+    *file = (struct host_file){.rest = bytes, .place = PLACE_REGISTERED};
+}
+
+static bool enter_next_section(struct host_file *file, struct error *error)
+{
+    /* Section 0 is empty, and its turn goes to the link's inputs. */
+    const uint32_t turn = file->next_section++, index = turn ? turn : file->link_inputs;
+    const Elf64_Shdr section = elf_section(&file->elf, index);
+    if ((turn && index == file->link_inputs) || section.sh_type != SHT_PROGBITS)
+        return true;
+    const char *name = elf_section_name(&file->elf, &section);
+    if (!turn)
+        file->place = PLACE_LINK_INPUT;
+    else if (strcmp(name, ".nv_fatbin") == 0 || strcmp(name, "__nv_relfatbin") == 0)
+        file->place = PLACE_REGISTERED;
+    else if ((section.sh_flags & SHF_EXECINSTR) || strncmp(name, ".debug", strlen(".debug")) == 0)
+        return true;
+    else
+        file->place = PLACE_DATA;
+
+    if (section.sh_size > file->allowance ||
+        !elf_section_bytes(&file->elf, &section, &file->rest)) {
+        file->next_section = file->elf.section_count;
+        return error_set(error, "section %.64s is truncated, or overlaps another", name);
+    }
+    file->allowance -= section.sh_size;
+    file->address = section.sh_addr;
+    return true;
+}
+
+static void pass(struct host_file *file, uint64_t size, struct host_find *find)
+{
+    if (size > file->rest.size)
+        size = file->rest.size;
+    find->walked = span_of(file->rest.data, size);
+    file->rest = span_of(file->rest.data + size, file->rest.size - size);
+    file->address += size;
+}
+
+static enum module_place place_here(const struct host_file *file)
+{
+    for (size_t i = 0; file->place == PLACE_REGISTERED && i < file->linked_count; i++)
+        if (file->linked[i] == file->address)
+            return PLACE_LINKED;
+    return file->place;
+}
+
+/* How far it is to the next thing that may be a fat binary. */
+static size_t gap_here(const struct host_file *file)
+{
+    const struct span stretch =
+        span_of(file->rest.data, (size_t)min64((int64_t)file->rest.size, SEARCH_STRETCH));
+    size_t at = 0;
+    if (file->place != PLACE_DATA) {
+        while (at < stretch.size && !span_u8(stretch, at))
+            at++;
+        return at;
+    }
+    while (at < stretch.size && span_u64(stretch, at) != FATBIN_START)
+        at += ALIGNMENT;
+    return at;
+}
+
+enum host_step host_next(struct host_file *file, struct host_find *find, struct error *error)
+{
+    *find = (struct host_find){0};
+    while (!file->rest.size) {
+        if (file->next_section >= file->elf.section_count)
+            return HOST_END;
+        if (!enter_next_section(file, error))
+            return HOST_DAMAGED;
+    }
+    const size_t gap = gap_here(file);
+    if (gap) {
+        pass(file, gap, find);
+        return HOST_NOTHING;
+    }
+    if (fatbin_open(file->rest, &find->module, error)) {
+        find->place = place_here(file);
+        pass(file, fatbin_size(file->rest), find);
+        return HOST_MODULE;
+    }
+    /* Among other data, the first bytes can be chance, or a constant in a program like this one. */
+    if (file->place == PLACE_DATA && ++file->false_starts <= LIMIT_FALSE_STARTS) {
+        pass(file, ALIGNMENT, find);
+        return HOST_NOTHING;
+    }
+    if (file->place == PLACE_DATA)
+        error_write(error, "more than %d things in it start like a fat binary and are not one",
+                    LIMIT_FALSE_STARTS);
+    pass(file, file->rest.size, find);
+    return HOST_DAMAGED;
+}

@@ -1,0 +1,46 @@
+/* Finds the fat binaries in an executable, a shared library or an object file. */
+#pragma once
+
+#include "policy/code/elf_file.h"
+#include "policy/code/module.h"
+
+enum module_place {
+    PLACE_REGISTERED, /* the runtime loads it with the file */
+    PLACE_LINKED,     /* the same, and it is the result of a device link (-rdc) */
+    PLACE_LINK_INPUT, /* went into that link; the driver links these anew if the result is unfit */
+    PLACE_DATA        /* among other data: the program loads it itself, if it chooses to */
+};
+
+/* A walk through one file, whose bytes it borrows. There is nothing to close. */
+struct host_file {
+    struct elf_file elf;
+    uint32_t next_section;
+    struct span rest; /* of the section at hand */
+    uint64_t address; /* of `rest`, once the file is loaded */
+    enum module_place place;
+    uint64_t allowance;  /* bytes: no more can be left to walk, unless sections overlap */
+    uint64_t linked[64]; /* the addresses of device-linked modules */
+    size_t linked_count;
+    size_t false_starts;
+    uint32_t link_inputs; /* their section, which is walked first; or 0 */
+};
+
+enum host_step {
+    HOST_MODULE,  /* which the caller closes */
+    HOST_NOTHING, /* in the few megabytes that were searched */
+    HOST_DAMAGED, /* the error says how; the walk can go on */
+    HOST_END
+};
+
+struct host_find {
+    struct code_module module;
+    enum module_place place;
+    struct span walked; /* the bytes that this step passed */
+};
+
+bool host_open(struct span bytes, struct host_file *file, struct error *error);
+
+/* Walks fat binaries that lie back to back with nothing around them, as in a .fatbin file. */
+void host_open_packed(struct span bytes, struct host_file *file);
+
+enum host_step host_next(struct host_file *file, struct host_find *find, struct error *error);
