@@ -1,0 +1,26 @@
+/* Seeds: host */
+#include "policy/code/host_file.h"
+#include "tests/fuzz/fuzz.h"
+
+static bool lies_in(struct span part, struct span whole)
+{
+    return !part.size || (part.data >= whole.data &&
+                          span_has(whole, (uint64_t)(part.data - whole.data), part.size));
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct host_file file;
+    struct host_find find;
+    if (!host_open(span_of(data, size), &file, NULL))
+        host_open_packed(span_of(data, size), &file);
+    size_t walked = 0;
+    while (host_next(&file, &find, NULL) != HOST_END) {
+        walked += find.walked.size;
+        REQUIRE(walked <= size && lies_in(find.walked, span_of(data, size)));
+        for (size_t i = 0; i < find.module.count; i++)
+            REQUIRE(lies_in(find.module.entries[i].stored, find.walked));
+        module_close(&find.module);
+    }
+    return 0;
+}
