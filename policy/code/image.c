@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "policy/code/cubin_read.h"
+#include "policy/code/ptx.h"
 
 static int compare_kernels(const void *a, const void *b)
 {
@@ -14,6 +15,12 @@ static int compare_symbol(const void *symbol, const void *kernel)
     return strcmp(symbol, ((const struct code_kernel *)kernel)->symbol);
 }
 
+void image_sort(struct code_image *image)
+{
+    if (image->kernel_count)
+        qsort(image->kernels, image->kernel_count, sizeof *image->kernels, compare_kernels);
+}
+
 static bool read_cubin(struct span plain, uint32_t parts, struct code_image *image,
                        struct error *error)
 {
@@ -21,8 +28,7 @@ static bool read_cubin(struct span plain, uint32_t parts, struct code_image *ima
         image_close(image);
         return false;
     }
-    if (image->kernel_count)
-        qsort(image->kernels, image->kernel_count, sizeof *image->kernels, compare_kernels);
+    image_sort(image);
     return true;
 }
 
@@ -30,9 +36,7 @@ bool image_read_plain(const struct code_entry *entry, struct span plain, uint32_
                       struct code_image *image, struct error *error)
 {
     *image = (struct code_image){0};
-    if (entry->kind == CODE_PTX)
-        return error_set(error, "PTX cannot be read");
-    if (!read_cubin(plain, parts, image, error))
+    if (!(entry->kind == CODE_PTX ? ptx_read : read_cubin)(plain, parts, image, error))
         return false;
     /* The driver goes by the entry, which alone has the `f` suffix. */
     image->target = entry->target;

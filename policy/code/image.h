@@ -99,5 +99,8 @@ bool image_read_plain(const struct code_entry *entry, struct span plain, uint32_
                       struct code_image *image, struct error *error);
 void image_close(struct code_image *image);
 
+/* For the readers: puts the kernels in order. */
+void image_sort(struct code_image *image);
+
 /* NULL if the image has no such kernel. */
 const struct code_kernel *image_kernel(const struct code_image *image, const char *symbol);

@@ -12,6 +12,10 @@
 void behaviour_judge_support(const struct device *device, const struct kernel_behaviour *kernel,
                              struct code_target built_for, struct verdicts *verdicts);
 
+/* Whether the rewriter can express all that the kernel uses and that compute capability lacks. */
+bool behaviour_can_lower(int32_t arch, const struct kernel_behaviour *kernel,
+                         struct code_target built_for);
+
 /* atomic-local-memory and atomic-cas-nan, which hold on any device. */
 void behaviour_judge_faults(const struct kernel_behaviour *kernel, struct verdicts *verdicts);
 

@@ -1,0 +1,208 @@
+#include "policy/rules/behaviour.h"
+
+#include "policy/device/image_choice.h"
+
+enum {
+    STATUS_NO_BINARY_FOR_GPU = 209
+};
+
+/* The worst of the forms that a device lacks: one with no fallback, and then the newest. */
+struct lack {
+    const char *name;
+    int32_t min_arch;
+    bool has_fallback;
+    bool arch_specific;
+    size_t count;
+};
+
+static void note_lack(struct lack *worst, struct lack found)
+{
+    found.count = ++worst->count;
+    if (!worst->name ||
+        (found.has_fallback == worst->has_fallback ? found.min_arch > worst->min_arch
+                                                   : !found.has_fallback))
+        *worst = found;
+}
+
+static struct lack lacked_atomics(int32_t arch, const struct kernel_behaviour *kernel)
+{
+    struct lack worst = {.has_fallback = true};
+    for (size_t i = 0; i < kernel->atomic_count; i++) {
+        const struct atomic_use *use = &kernel->atomics[i];
+        if (use->min_arch > arch)
+            note_lack(&worst, (struct lack){use->form, use->min_arch, use->has_fallback, false, 0});
+    }
+    return worst;
+}
+
+static struct lack lacked_features(int32_t arch, const struct kernel_behaviour *kernel,
+                                   struct code_target built_for)
+{
+    struct lack worst = {.has_fallback = true};
+    for (size_t i = 0; i < kernel->feature_count; i++) {
+        const struct feature_use *use = &kernel->features[i];
+        if (use->arch_specific ? !image_fits(CODE_PTX, built_for, arch) : use->min_arch > arch)
+            note_lack(&worst, (struct lack){use->name, use->min_arch, use->has_fallback,
+                                            use->arch_specific, 0});
+    }
+    return worst;
+}
+
+bool behaviour_can_lower(int32_t arch, const struct kernel_behaviour *kernel,
+                         struct code_target built_for)
+{
+    return kernel->known && lacked_atomics(arch, kernel).has_fallback &&
+           lacked_features(arch, kernel, built_for).has_fallback;
+}
+
+static struct verdict *add_lack(const struct device *device, enum rule_id rule,
+                                const struct lack *lack, struct code_target built_for,
+                                struct verdicts *verdicts)
+{
+    struct verdict *verdict =
+        verdicts_add(verdicts, rule, STATUS_NO_BINARY_FOR_GPU, device->arch,
+                     lack->arch_specific ? built_for.arch : lack->min_arch, "%s ", lack->name);
+    if (lack->arch_specific)
+        verdict_say(verdict, "is specific to %s", code_target_name(built_for).text);
+    else
+        verdict_say(verdict, "needs compute capability %d.%d", lack->min_arch / 10,
+                    lack->min_arch % 10);
+    verdict_say(verdict, "; the device has %d.%d", device->arch / 10, device->arch % 10);
+    if (lack->count > 1)
+        verdict_say(verdict, ", and lacks %zu more of the kernel's %s", lack->count - 1,
+                    rule == RULE_ATOMIC_UNSUPPORTED ? "atomics" : "instructions");
+    return verdict;
+}
+
+static void offer_another_path(const struct device *device, struct verdict *verdict)
+{
+    verdict_fix(verdict,
+                "give the kernel a path without it for sm_%d (#if __CUDA_ARCH__), or hand out "
+                "another kernel with --substitute",
+                device->arch);
+}
+
+void behaviour_judge_support(const struct device *device, const struct kernel_behaviour *kernel,
+                             struct code_target built_for, struct verdicts *verdicts)
+{
+    const struct lack atomics = lacked_atomics(device->arch, kernel);
+    const struct lack features = lacked_features(device->arch, kernel, built_for);
+    if (atomics.name) {
+        struct verdict *verdict =
+            add_lack(device, RULE_ATOMIC_UNSUPPORTED, &atomics, built_for, verdicts);
+        verdict_say(verdict, atomics.has_fallback ? "; a fallback exists" : "; no fallback exists");
+        if (atomics.has_fallback && features.has_fallback)
+            verdict_fix(verdict,
+                        "if the library carries PTX, run with --fallback auto or rewrite it with "
+                        "cuvet lower --target sm_%d; otherwise ",
+                        device->arch);
+        offer_another_path(device, verdict);
+    }
+    /* What the rewriter can express is no bar: no-kernel-image offers the fallback. */
+    if (!features.has_fallback)
+        offer_another_path(
+            device, add_lack(device, RULE_FEATURE_UNSUPPORTED, &features, built_for, verdicts));
+}
+
+void behaviour_judge_faults(const struct kernel_behaviour *kernel, struct verdicts *verdicts)
+{
+    if (kernel->local_atomic_line)
+        verdict_fix(verdicts_add(verdicts, RULE_ATOMIC_LOCAL_MEMORY, 0, NO_NUMBER, NO_NUMBER,
+                                 "an atomic (PTX line %u) works on a thread's own variable, which "
+                                 "gives wrong values without an error",
+                                 kernel->local_atomic_line),
+                    "declare the variable __shared__ if the block is to share it; otherwise use a "
+                    "plain variable");
+    if (kernel->float_cas_line)
+        verdict_fix(verdicts_add(verdicts, RULE_ATOMIC_CAS_NAN, 0, NO_NUMBER, NO_NUMBER,
+                                 "a compare-and-swap loop tests for success by comparing floats "
+                                 "(PTX line %u), so it never ends once the target holds a NaN",
+                                 kernel->float_cas_line),
+                    "compare the integers that atomicCAS takes and returns");
+}
+
+static const struct atomic_use *first_of_scope(const struct kernel_behaviour *kernel,
+                                               enum atomic_scope scope)
+{
+    for (size_t i = 0; i < kernel->atomic_count; i++) {
+        if (kernel->atomics[i].scope == scope && kernel->atomics[i].space != SPACE_SHARED)
+            return &kernel->atomics[i];
+    }
+    return NULL;
+}
+
+bool behaviour_has_scope(const struct kernel_behaviour *kernel, enum atomic_scope scope)
+{
+    return first_of_scope(kernel, scope) != NULL;
+}
+
+/* Memory that others can reach, and what makes an atomic on it hold against them. */
+struct sharing {
+    const char *memory, *others, *attribute;
+    int64_t supported;
+};
+
+static struct sharing sharing_of(const struct device *device,
+                                 const struct argument_pointer *pointer)
+{
+    switch (pointer->kind) {
+    case MEMORY_PINNED:
+        return (struct sharing){"mapped host memory", "the CPU", "hostNativeAtomicSupported",
+                                device->host_native_atomics};
+    case MEMORY_MANAGED:
+        return (struct sharing){"managed memory", "the CPU", "concurrentManagedAccess",
+                                device->concurrent_managed};
+    case MEMORY_PAGEABLE:
+        return (struct sharing){"pageable host memory", "the CPU", "pageableMemoryAccess",
+                                device->pageable_access};
+    case MEMORY_DEVICE:
+        break;
+    }
+    return (struct sharing){"another GPU's memory", "that GPU",
+                            "cudaDevP2PAttrNativeAtomicSupported", pointer->peer_atomics};
+}
+
+static struct verdict *add_pointer(enum rule_id rule, const struct argument_pointer *pointer,
+                                   const struct sharing *sharing, struct verdicts *verdicts)
+{
+    struct verdict *verdict = verdicts_add(verdicts, rule, 0, NO_NUMBER, NO_NUMBER, "argument %zu",
+                                           pointer->parameter + 1);
+    if (pointer->offset)
+        verdict_say(verdict, ", at byte %u,", pointer->offset);
+    verdict_say(verdict, " points to %s", sharing->memory);
+    return verdict;
+}
+
+void behaviour_judge_pointer(const struct device *device, const struct kernel_behaviour *kernel,
+                             const struct argument_pointer *pointer, struct verdicts *verdicts)
+{
+    if (pointer->kind == MEMORY_DEVICE && !pointer->on_peer)
+        return;
+    const struct sharing sharing = sharing_of(device, pointer);
+    const struct atomic_use *system = first_of_scope(kernel, SCOPE_SYSTEM);
+    const struct atomic_use *plain = first_of_scope(kernel, SCOPE_DEVICE);
+    struct verdict *verdict;
+    if (system && !known(sharing.supported)) {
+        verdict = add_pointer(RULE_UNCHECKED, pointer, &sharing, verdicts);
+        verdict_say(verdict, ", and whether %s is atomic there depends on %s, which is not known",
+                    system->form, sharing.attribute);
+        verdict_fix(verdict, "use a profile that cuvet devices --dump wrote on that machine");
+    } else if (system && !sharing.supported) {
+        verdict = add_pointer(RULE_ATOMIC_HOST_MEMORY, pointer, &sharing, verdicts);
+        verdict_say(verdict,
+                    ", where the kernel's %s is not atomic against %s (%s is 0); if that is its "
+                    "operand, updates can be lost",
+                    system->form, sharing.others, sharing.attribute);
+        verdict_fix(verdict, "accumulate in this device's own memory, copy the result back and "
+                             "combine on the CPU; a compare-and-swap loop loses updates too");
+    } else if (plain && !system) {
+        verdict = add_pointer(RULE_ATOMIC_SCOPE, pointer, &sharing, verdicts);
+        verdict_say(verdict, ", and the kernel's %s is atomic only among this GPU's threads",
+                    plain->form);
+        verdict_fix(verdict, "nothing, if %s leaves that memory alone until the kernel ends; %s",
+                    sharing.others,
+                    sharing.supported == 1
+                        ? "otherwise use system scope, such as atomicAdd_system"
+                        : "otherwise accumulate on the device and combine on the CPU");
+    }
+}
