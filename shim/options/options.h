@@ -1,16 +1,31 @@
 /* The options of every command and of the preload, from a config file, CUVET_OPTIONS and flags. */
 #pragma once
 
+#include "policy/base/text.h"
 #include "policy/device/device.h"
 #include "policy/rules/rule.h"
+#include "shim/options/string_list.h"
+
+/* A bare preload takes the options of `run`. */
+enum command_id {
+    COMMAND_RUN,
+    COMMAND_AUDIT,
+    COMMAND_LOWER,
+    COMMAND_DEVICES,
+    COMMAND_REPORT,
+    COMMAND_EXPLAIN,
+    COMMAND_COUNT
+};
+
+enum option_id {
+#define OPTION(constant, ...) OPTION_##constant,
+#include "shim/options/options.def"
+#undef OPTION
+    OPTION_COUNT
+};
 
 struct device_list {
     struct device *items;
-    size_t count;
-};
-
-struct string_list {
-    char **items;
     size_t count;
 };
 
@@ -67,6 +82,7 @@ struct options {
     enum fail_on fail_on;
     bool require_cuda;
     enum severity severity[RULE_COUNT];
+    bool severity_given[RULE_COUNT]; /* by the user, even if it is the rule's own */
     bool advice;
     struct string_list only_objects;
     struct string_list suppressions;
@@ -76,13 +92,24 @@ struct options {
     int32_t summary_interval; /* seconds; 0 for none */
     enum static_runtime static_runtime;
     char *cupti;
-    bool kernels; /* audit --kernels */
-    char *output; /* lower -o */
+    bool kernels;               /* audit --kernels */
+    char *output;               /* lower -o */
+    bool list;                  /* devices --list */
+    int64_t dump;               /* devices --dump; -1 when not given */
+    struct string_list require; /* devices --require, one capability an item */
+    char *config;
+
+    enum command_id command;
+    struct string_list given[OPTION_COUNT]; /* each value, in its plain spelling */
+    struct complaints complaints;
 };
 
+void options_close(struct options *options);
+
 /*
- * The options of the process that we are loaded into, read on the first call. A bad one is warned
- * of once and left at its default. Never NULL, and never freed.
+ * The options of the process that we are loaded into, read on the first call. A bad one is left
+ * at its default. Nothing is printed here, since each stand-in has a copy of this function: the
+ * journal warns of the complaints, once. Never NULL, and never freed.
  */
 const struct options *options_of_process(void);
 

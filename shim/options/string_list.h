@@ -1,0 +1,27 @@
+/* Lists of strings that own their items. Start from {0}. */
+#pragma once
+
+#include "policy/base/error.h"
+
+struct string_list {
+    char **items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Appends a copy. False if memory ran out. */
+bool string_list_add(struct string_list *list, const char *string);
+bool string_list_has(const struct string_list *list, const char *string);
+void string_list_close(struct string_list *list);
+
+/* What is wrong with the user's input: all of it is read, so that one run names every mistake. */
+struct complaints {
+    struct string_list shown; /* the first few */
+    size_t count;
+};
+
+void complain(struct complaints *complaints, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Calls `say` for each, and then once for any that were not kept. */
+void complaints_tell(const struct complaints *complaints, void (*say)(const char *message));
+void complaints_close(struct complaints *complaints);

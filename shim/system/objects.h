@@ -1,0 +1,29 @@
+/*
+ * The programs and libraries that are loaded. Nothing here takes the loader's main lock, so it
+ * works while another thread runs a constructor.
+ */
+#pragma once
+
+#include <link.h>
+
+#include "policy/base/text.h"
+
+/* dl_iterate_phdr(), but a fork waits for it: the child would inherit its lock, held. */
+int objects_each(int (*visit)(struct dl_phdr_info *object, size_t size, void *context),
+                 void *context);
+
+/* Whether the path of some loaded object ends so. */
+bool objects_have(const char *ending);
+
+/* It borrows from the loader, so it is good while the object stays loaded. */
+struct loaded_object {
+    const char *name; /* as the loader has it: empty for the program */
+    uintptr_t bias;   /* what was added to the addresses in its file */
+    const ElfW(Phdr) * segments;
+    size_t segment_count;
+};
+
+bool object_at(uintptr_t address, struct loaded_object *object);
+
+/* Appends its path. */
+void object_path(struct text *out, const struct loaded_object *object);
