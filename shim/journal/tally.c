@@ -1,0 +1,33 @@
+#include "shim/journal/tally.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "shim/system/path.h"
+
+const char *const tally_variables[TALLY_COUNT] = {"CUVET_TALLY_FAILING", "CUVET_TALLY_CHECKED"};
+
+bool tally_mark(enum tally tally, struct error *error)
+{
+    /* Set only afterwards: another thread may go on to end the process. */
+    static atomic_bool marked[TALLY_COUNT];
+    if (marked[tally])
+        return true;
+    bool ok = true;
+    for (const char *rest = secure_getenv(tally_variables[tally]); rest && *rest;) {
+        char path[TALLY_LONGEST_PATH] = "";
+        const size_t length = strcspn(rest, ":");
+        if (length < sizeof path)
+            memcpy(path, rest, length);
+        rest += length + (rest[length] == ':');
+        if (!strncmp(path_base(path), TALLY_PREFIX, strlen(TALLY_PREFIX)) &&
+            TEMP_FAILURE_RETRY(truncate(path, 0)) != 0)
+            ok = error_set(error,
+                           "this process does not count towards the exit status of `cuvet run`, "
+                           "which has ended or is on another host (%m)");
+    }
+    marked[tally] = true;
+    return ok;
+}
