@@ -1,0 +1,38 @@
+#include "shim/cli/commands.h"
+
+#include <stdio.h>
+
+int command_fail(const char *format, ...)
+{
+    struct text message = {0};
+    va_list args;
+    va_start(args, format);
+    text_vprintf(&message, format, args);
+    va_end(args);
+    fprintf(stderr, "cuvet: %s\n", message.failed ? "out of memory" : text_string(&message));
+    text_close(&message);
+    return EXIT_TROUBLE;
+}
+
+static void say(const char *message)
+{
+    command_fail("%s", message);
+}
+
+bool command_accepts(const struct complaints *complaints)
+{
+    complaints_tell(complaints, say);
+    return !complaints->count;
+}
+
+struct filter *command_filter(const struct options *options)
+{
+    struct complaints complaints = {0};
+    struct filter *filter = filter_open(options, &complaints);
+    if (!command_accepts(&complaints)) {
+        filter_close(filter);
+        filter = NULL;
+    }
+    complaints_close(&complaints);
+    return filter;
+}

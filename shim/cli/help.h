@@ -1,0 +1,7 @@
+/* What `cuvet` says about itself, on stdout. `commands` ends in a row with no `main`. */
+#pragma once
+
+#include "shim/cli/commands.h"
+
+void help_overview(const struct command *commands);
+void help_command(const struct command *command);
