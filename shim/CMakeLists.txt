@@ -2,7 +2,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/shim/(cli|dryrun)/")
 add_library(shim STATIC ${sources})
-target_link_libraries(shim PUBLIC policy static::iberty static::inih backtrace Threads::Threads
+include(journal/backtrace.cmake)
+target_link_libraries(shim PUBLIC policy static::iberty static::inih static::backtrace Threads::Threads
                                   ${CMAKE_DL_LIBS})
 
 add_subdirectory(cli)

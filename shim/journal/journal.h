@@ -11,10 +11,10 @@
 struct journal_entry;
 
 /*
- * Writes a finding, unless it is filtered out or repeats one with the same rule, device, kernel
- * (or, with no kernel, api and object) and, for `unchecked`, message. The journal fills in
- * `severity`, `count`, `kernel`, `stack` and, if it is NULL, `object` from the call site.
- * NULL if memory ran out.
+ * Writes a finding, unless it is filtered out or repeats one with the same rule, device, role,
+ * object, symbol (with none, api) and, for `unchecked`, message. The journal applies --severity and
+ * fills in `count`, `kernel`, `stack` and, if it is NULL, `object` from the call site.
+ * Never NULL: if memory ran out, the entry counts nothing but still knows a violation.
  */
 struct journal_entry *journal_finding(const struct finding *finding);
 

@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "shim/system/clock.h"
 #include "shim/system/origin.h"
 
 enum {
@@ -38,13 +39,6 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 /*
  * A pipe keeps only PIPE_BUF bytes together, and NFS does not append atomically. A POSIX lock works
  * on both, parts processes that share a descriptor, and dies with its holder. It covers one byte
@@ -58,9 +52,10 @@ static int lock_stream(int fd, short type)
 
 static void take_turn(struct stream *stream)
 {
-    const int64_t deadline = now_ms() + (stream->lock_stuck || stream->stalled ? 0 : PATIENCE_MS);
+    const int64_t deadline =
+        clock_ms(CLOCK_MONOTONIC) + (stream->lock_stuck || stream->stalled ? 0 : PATIENCE_MS);
     while (lock_stream(stream->fd, F_WRLCK) != 0 && (errno == EAGAIN || errno == EACCES)) {
-        if (now_ms() >= deadline) {
+        if (clock_ms(CLOCK_MONOTONIC) >= deadline) {
             stream->lock_stuck = true;
             return;
         }
@@ -71,11 +66,11 @@ static void take_turn(struct stream *stream)
 
 static bool wait_for_room(struct stream *stream)
 {
-    const int64_t deadline = now_ms() + (stream->stalled ? 0 : PATIENCE_MS);
+    const int64_t deadline = clock_ms(CLOCK_MONOTONIC) + (stream->stalled ? 0 : PATIENCE_MS);
     struct pollfd room = {.fd = stream->fd, .events = POLLOUT};
     int ready;
     do
-        ready = poll(&room, 1, (int)max64(deadline - now_ms(), 0));
+        ready = poll(&room, 1, (int)max64(deadline - clock_ms(CLOCK_MONOTONIC), 0));
     while (ready < 0 && errno == EINTR);
     stream->stalled = ready == 0;
     return !stream->stalled;
