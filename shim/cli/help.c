@@ -30,7 +30,8 @@ void help_overview(const struct command *commands)
     for (; commands->main; commands++)
         print_wrapped(commands->summary, printf("  %-9s", command_names[commands->id]));
     puts("\n`cuvet COMMAND --help` lists a command's options; `cuvet --version` gives the\n"
-         "version.");
+         "version. `cuvet help man`, `cuvet help bash` and `cuvet help zsh` print the\n"
+         "manual page and the completion scripts.");
 }
 
 void help_command(const struct command *command)

@@ -32,9 +32,16 @@ static const struct command *find_command(const char *name)
 
 static int help(const char *topic)
 {
-    if (!topic) {
-        help_overview(commands);
-        return EXIT_CLEAN;
+    static const struct {
+        const char *name;
+        void (*print)(const struct command *commands);
+    } pages[] = {
+        {"help", help_overview}, {"man", help_manual}, {"bash", help_bash}, {"zsh", help_zsh}};
+    for (size_t i = 0; i < COUNT_OF(pages); i++) {
+        if (!topic || !strcmp(topic, pages[i].name)) {
+            pages[i].print(commands);
+            return EXIT_CLEAN;
+        }
     }
     const struct command *command = find_command(topic);
     if (command)
