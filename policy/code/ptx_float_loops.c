@@ -105,11 +105,10 @@ static void note_instruction(struct loops *loops, const struct ptx_statement *st
     const size_t count = statement->operand_count;
     if (count == 1 && ptx_opcode_is(opcode, "bra")) {
         const uint32_t label = ptx_names_find(&loops->names, operands[0], TAG_LABEL);
-        if (label != PTX_NO_NAME)
+        if (label != PTX_NO_NAME && loops->links)
             add_event(loops, (struct event){EVENT_LOOP, loops->links[label], 0, statement->line});
-    } else if (count == 2 && ptx_opcode_is(opcode, "mov|abs")) { /* isnan() goes through abs */
-        note_copy(loops, operands[0], operands[1]);
-    } else if (count == 2 && ptx_opcode_is(opcode, "cvt") && ptx_has(opcode, "f32.f16|f32.bf16")) {
+    } else if (count == 2 && (ptx_opcode_is(opcode, "mov|abs") || /* isnan() goes through abs */
+                              ptx_has(opcode, "f32.f16|f32.bf16"))) {
         note_copy(loops, operands[0], operands[1]);
     } else if (count == 2 && ptx_opcode_is(opcode, "testp")) {
         add_pair(loops, EVENT_WAY_OUT, operands[1], operands[1], statement->line);

@@ -219,7 +219,8 @@ static bool note_header(struct ptx_index *index, struct ptx_symbol *function, st
     struct ptx_declaration parameter = {0};
     int64_t bytes = 0;
     while (lexer.token.kind != TOKEN_END) {
-        if (!ptx_declaration(&lexer, &parameter, error))
+        if (!ptx_declaration(&lexer, &parameter, error) ||
+            (parameter.element_size == 16 && !use_word(index, function, parameter.type, error)))
             return false;
         bytes = round_up(bytes, (int64_t)parameter.alignment) + (int64_t)parameter.size;
         if (bytes > INT32_MAX)
@@ -377,6 +378,7 @@ bool ptx_index_open(struct span text, struct ptx_index *index, struct error *err
     if (text.size > PTX_MAX_BYTES)
         return error_set(error, "PTX of %s is over the limit of %s", words_size(text.size).text,
                          words_size(PTX_MAX_BYTES).text);
+    index->text = text;
     if (read_module(index, text, error) &&
         form_of(index, span_of_string(PTX_LARGE_SHARED), false, error)) {
         index->reached = calloc(index->symbol_count + 1, sizeof *index->reached);

@@ -52,6 +52,7 @@ struct ptx_symbol {
 };
 
 struct ptx_index {
+    struct span text; /* without closing NULs */
     int32_t version;
     struct code_target target;
     bool has_64_bit_addresses;

@@ -252,8 +252,8 @@ struct atomic_use ptx_atomic_use(const struct ptx_form *form)
                                         "noftz",
                                         "L2::cache_hint",
                                         "v2|v4|v8",
-                                        "b16|b32|b64|b128|u16|u32|u64|s16|s32|s64|f16|f16x2|bf16|"
-                                        "bf16x2|f32|f64"};
+                                        "b16|b32|b64|b128|u32|u64|s32|s64|f32|f64",
+                                        "f16|f16x2|bf16|bf16x2|u16|s16"};
     const struct ptx_opcode *opcode = &form->opcode;
     struct atomic_use use = {.scope = ptx_scope_of(opcode),
                              .space = ptx_space_of(opcode),

@@ -4,6 +4,7 @@
 
 #include "policy/code/image.h"
 #include "policy/device/device.h"
+#include "policy/rules/rule.h"
 
 struct fallback_request {
     int32_t arch;            /* lower what this compute capability lacks, and target it */
@@ -21,6 +22,7 @@ struct fallback_kernel {
 struct fallback {
     struct text ptx;
     int32_t ptx_version;
+    struct code_target target;       /* never above the input's */
     struct fallback_kernel *kernels; /* all of the input's, sorted by symbol */
     size_t kernel_count;
 };
@@ -32,6 +34,9 @@ void fallback_close(struct fallback *fallback);
 
 /* NULL if the input had no such kernel. */
 const struct fallback_kernel *fallback_kernel(const struct fallback *fallback, const char *symbol);
+
+/* feature-unsupported, for a kernel's `refused`; or, given NULL, for one that has no PTX. */
+void fallback_judge_refusal(const char *instruction, int32_t arch, struct verdicts *verdicts);
 
 /* The module's PTX entry that is best to lower from for this device, or NULL if it has none. */
 const struct code_entry *fallback_source(const struct code_module *module, int32_t arch);

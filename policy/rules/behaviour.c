@@ -1,10 +1,8 @@
 #include "policy/rules/behaviour.h"
 
-#include "policy/device/image_choice.h"
+#include <cuda.h>
 
-enum {
-    STATUS_NO_BINARY_FOR_GPU = 209
-};
+#include "policy/device/image_choice.h"
 
 /* The worst of the forms that a device lacks: one with no fallback, and then the newest. */
 struct lack {
@@ -60,7 +58,7 @@ static struct verdict *add_lack(const struct device *device, enum rule_id rule,
                                 struct verdicts *verdicts)
 {
     struct verdict *verdict =
-        verdicts_add(verdicts, rule, STATUS_NO_BINARY_FOR_GPU, device->arch,
+        verdicts_add(verdicts, rule, CUDA_ERROR_NO_BINARY_FOR_GPU, device->arch,
                      lack->arch_specific ? built_for.arch : lack->min_arch, "%s ", lack->name);
     if (lack->arch_specific)
         verdict_say(verdict, "is specific to %s", code_target_name(built_for).text);

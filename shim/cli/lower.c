@@ -1,0 +1,241 @@
+/* `cuvet lower`: the fallback rewriter, from a file to a file. */
+#include <elf.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "policy/code/host_file.h"
+#include "policy/device/driver_branch.h"
+#include "policy/fallback/fallback.h"
+#include "shim/cli/commands.h"
+#include "shim/journal/sink.h"
+#include "shim/system/file.h"
+
+struct job {
+    const struct options *options;
+    const struct device *device;
+    const char *input;
+    struct record_style style;
+    struct text records, scratch;
+    size_t written, refused;
+    bool troubled;
+};
+
+static bool writes_to_stdout(const struct options *options)
+{
+    return strcmp(options->output, "-") == 0;
+}
+
+static void trouble(struct job *job, const struct error *error)
+{
+    command_fail("%s: %s", job->input, error->message);
+    job->troubled = true;
+}
+
+static void tell_refusal(struct job *job, const char *symbol, const char *instruction)
+{
+    struct verdicts verdicts = {.count = 0};
+    struct text name = {0};
+    fallback_judge_refusal(instruction, job->device->arch, &verdicts);
+    record_demangle(&name, symbol);
+    struct finding finding = finding_of(&verdicts.items[0]);
+    finding.device = job->device->name;
+    finding.symbol = symbol;
+    finding.kernel = text_string(&name);
+    finding.object = job->input;
+    finding.effect = "the kernel is left out of the output";
+    record_finding(&job->records, &job->style, &finding);
+    text_close(&name);
+    job->refused++;
+}
+
+static void tell_event(struct job *job, const char *symbol, const struct text *message)
+{
+    struct text name = {0};
+    if (symbol)
+        record_demangle(&name, symbol);
+    record_event(&job->records, &job->style,
+                 &(struct event){"fallback", symbol ? text_string(&name) : NULL, symbol, job->input,
+                                 text_string(message)});
+    text_close(&name);
+}
+
+static void tell(struct job *job, const struct fallback *lowered, const char *path)
+{
+    struct text message = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < lowered->kernel_count; i++) {
+        const struct fallback_kernel *kernel = &lowered->kernels[i];
+        kept += !kernel->refused[0];
+        if (kernel->refused[0]) {
+            tell_refusal(job, kernel->symbol, kernel->refused);
+        } else if (kernel->lowered) {
+            text_clear(&message);
+            text_printf(&message, "lowered %u instruction%s for %s", kernel->lowered,
+                        kernel->lowered == 1 ? "" : "s", code_target_name(lowered->target).text);
+            tell_event(job, kernel->symbol, &message);
+        }
+    }
+    text_clear(&message);
+    text_printf(&message, "wrote %zu of %zu kernels to %s, as PTX %d.%d for %s", kept,
+                lowered->kernel_count, path, lowered->ptx_version / 10, lowered->ptx_version % 10,
+                code_target_name(lowered->target).text);
+    tell_event(job, NULL, &message);
+    text_close(&message);
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* Modules cannot be joined, since their names may clash: the second goes to OUT.2.ptx. */
+static bool write_module(struct job *job, const struct fallback *lowered, struct error *error)
+{
+    const char *output = job->options->output;
+    const size_t size = strlen(output);
+    const size_t stem = size > 4 && strcmp(output + size - 4, ".ptx") == 0 ? size - 4 : size;
+    struct text path = {0};
+    text_append(&path, output, stem);
+    if (job->written)
+        text_printf(&path, ".%zu", job->written + 1);
+    text_puts(&path, output + stem);
+    bool fine = true;
+    if (path.failed)
+        fine = error_set(error, "out of memory");
+    else if (writes_to_stdout(job->options) && job->written)
+        fine = error_set(error, "it holds more than one module, so -o must name a file");
+    else if (writes_to_stdout(job->options))
+        fwrite(lowered->ptx.data, 1, lowered->ptx.size, stdout);
+    else if (is_same_file(path.data, job->input))
+        fine = error_set(error, "the output would replace it; give -o another name");
+    else
+        fine = file_write(path.data, text_span(&lowered->ptx), error);
+    if (fine) {
+        tell(job, lowered, writes_to_stdout(job->options) ? "stdout" : path.data);
+        job->written++;
+    }
+    text_close(&path);
+    return fine;
+}
+
+static bool refuse_machine_code(struct job *job, const struct code_module *module,
+                                struct error *error)
+{
+    for (size_t i = 0; i < module->count; i++) {
+        struct code_image image;
+        if (module->entries[i].kind != CODE_CUBIN)
+            continue;
+        if (!image_read(&module->entries[i], 0, &image, error))
+            return false;
+        for (size_t k = 0; k < image.kernel_count; k++)
+            tell_refusal(job, image.kernels[k].symbol, NULL);
+        image_close(&image);
+        break;
+    }
+    return true;
+}
+
+static bool lower_module(struct job *job, const struct code_module *module, struct error *error)
+{
+    const struct code_entry *source = fallback_source(module, job->device->arch);
+    const struct fallback_request request = {job->device->arch,
+                                             branch_ptx_version(job->device->cuda_version),
+                                             job->options->fallback == FALLBACK_FORCE};
+    struct span ptx;
+    struct fallback lowered;
+    if (!source)
+        return refuse_machine_code(job, module, error);
+    if (!module_unpack(source, &job->scratch, &ptx, error) ||
+        !fallback_lower(ptx, &request, &lowered, error))
+        return false;
+    /* nvcc adds empty modules to a program. */
+    const bool fine = !lowered.kernel_count || write_module(job, &lowered, error);
+    fallback_close(&lowered);
+    return fine;
+}
+
+static void lower_all(struct job *job, struct host_file *file)
+{
+    struct host_find find;
+    struct error error;
+    bool has_link_inputs = false;
+    for (enum host_step step; (step = host_next(file, &find, &error)) != HOST_END;) {
+        if (step == HOST_DAMAGED)
+            trouble(job, &error);
+        if (step != HOST_MODULE)
+            continue;
+        /* A device link's result has no PTX; the modules that went into it do. */
+        has_link_inputs |= find.place == PLACE_LINK_INPUT;
+        if (!(find.place == PLACE_LINKED && has_link_inputs) &&
+            !lower_module(job, &find.module, &error))
+            trouble(job, &error);
+        module_close(&find.module);
+    }
+}
+
+static bool lower_bytes(struct job *job, struct span bytes, struct error *error)
+{
+    struct host_file file;
+    struct code_module module;
+    const enum module_format format = module_format_of(bytes);
+    if (format == MODULE_FATBIN) {
+        host_open_packed(bytes, &file);
+    } else if (format != MODULE_UNKNOWN) {
+        if (!module_open(bytes, &module, error))
+            return false;
+        const bool fine = lower_module(job, &module, error);
+        module_close(&module);
+        return fine;
+    } else if (bytes.size < SELFMAG || memcmp(bytes.data, ELFMAG, SELFMAG) != 0) {
+        return error_set(error,
+                         "not PTX (which starts with .version), a fat binary or an ELF file");
+    } else if (!host_open(bytes, &file, error)) {
+        return false;
+    }
+    lower_all(job, &file);
+    return true;
+}
+
+static bool write_records(const struct job *job, struct error *error)
+{
+    if (job->records.failed)
+        return error_set(error, "out of memory");
+    if (job->options->log_file)
+        return sink_to_file(job->options->log_file, text_span(&job->records), error);
+    fputs(text_string(&job->records), writes_to_stdout(job->options) ? stderr : stdout);
+    return true;
+}
+
+int command_lower(const struct options *options, size_t count, char *const *arguments)
+{
+    if (options->targets.count != 1)
+        return command_fail("lower needs one device, as in `--target sm_75`");
+    if (count != 1)
+        return command_fail("lower needs one input: PTX, a fat binary or an executable");
+    if (!options->output)
+        return command_fail("lower needs `-o OUT.ptx`, or `-o -` for stdout");
+    if (options->format != FORMAT_TEXT && options->format != FORMAT_JSONL)
+        return command_fail("lower writes text or jsonl");
+
+    struct job job = {.options = options,
+                      .device = &options->targets.items[0],
+                      .input = arguments[0],
+                      .style = {.format = options->format}};
+    struct file file;
+    struct error error;
+    if (!file_open(job.input, &file, &error))
+        return command_fail("%s", error.message);
+    if (!lower_bytes(&job, file.bytes, &error))
+        trouble(&job, &error);
+    file_close(&file);
+    int status = job.troubled ? EXIT_TROUBLE : job.refused ? EXIT_FINDINGS : EXIT_CLEAN;
+    if (!write_records(&job, &error))
+        status = command_fail("%s", error.message);
+    else if (status == EXIT_CLEAN && !job.written)
+        status = command_fail("%s: there is no kernel in it to lower", job.input);
+    text_close(&job.records);
+    text_close(&job.scratch);
+    return status;
+}
