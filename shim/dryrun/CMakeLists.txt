@@ -1,0 +1,22 @@
+# The stand-in driver and runtimes. Each has the soname of the library that it stands in for.
+include(exports.cmake)
+
+function(standin target name major folder)
+  file(GLOB sources CONFIGURE_DEPENDS common/*.c ${folder}/*.c)
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/${target})
+  add_library(${target} SHARED ${sources} ${generated}/unmodelled.c ${generated}/per_thread.c)
+  set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${name}.so.${major}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cuvet
+                        LINK_DEPENDS ${generated}/exports.map)
+  target_include_directories(${target} PRIVATE ${generated})
+  target_link_libraries(${target} PRIVATE shim)
+  # -Bsymbolic: a stand-in's calls to itself, and the addresses that it hands out, must not lead
+  # to the shim's hooks of the same names.
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete
+                      LINKER:--version-script=${generated}/exports.map
+                      $<$<NOT:$<BOOL:${CUVET_SANITIZE}>>:LINKER:-z,defs>)
+  add_dependencies(product ${target})
+endfunction()
+
+write_driver_exports(${CMAKE_CURRENT_BINARY_DIR}/standin_driver)
+standin(standin_driver libcuda 1 driver)

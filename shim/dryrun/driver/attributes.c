@@ -1,0 +1,73 @@
+/* Device attributes: from the profile where it has them, else constants and placeholders. */
+#include "shim/dryrun/driver/gpu.h"
+
+#define ATTRIBUTE(name) CU_DEVICE_ATTRIBUTE_##name
+
+/* What no profile holds. One that is not listed is 0: textures and IPC have no model. */
+static const int32_t fixed[ATTRIBUTE(MAX)] = {
+    [ATTRIBUTE(WARP_SIZE)] = WARP_SIZE,
+    [ATTRIBUTE(MAX_PITCH)] = INT32_MAX,
+    [ATTRIBUTE(TEXTURE_ALIGNMENT)] = 512,
+    [ATTRIBUTE(TEXTURE_PITCH_ALIGNMENT)] = 32,
+    [ATTRIBUTE(SURFACE_ALIGNMENT)] = 512,
+    [ATTRIBUTE(GPU_OVERLAP)] = 1,
+    [ATTRIBUTE(CAN_MAP_HOST_MEMORY)] = 1,
+    [ATTRIBUTE(CONCURRENT_KERNELS)] = 1,
+    [ATTRIBUTE(UNIFIED_ADDRESSING)] = 1,
+    [ATTRIBUTE(STREAM_PRIORITIES_SUPPORTED)] = 1,
+    [ATTRIBUTE(GLOBAL_L1_CACHE_SUPPORTED)] = 1,
+    [ATTRIBUTE(LOCAL_L1_CACHE_SUPPORTED)] = 1,
+    [ATTRIBUTE(HOST_REGISTER_SUPPORTED)] = 1,
+    [ATTRIBUTE(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)] = 1,
+    [ATTRIBUTE(HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)] = 1,
+    [ATTRIBUTE(MEM_SYNC_DOMAIN_COUNT)] = 1,
+    [ATTRIBUTE(NUMA_ID)] = -1,
+    /* Placeholders, and not 0, since programs divide by them. */
+    [ATTRIBUTE(CLOCK_RATE)] = 1000000,
+    [ATTRIBUTE(MEMORY_CLOCK_RATE)] = 1000000,
+    [ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH)] = 256,
+    [ATTRIBUTE(L2_CACHE_SIZE)] = 4 << 20,
+};
+
+static int64_t value_of(const struct gpu *gpu, CUdevice_attribute attribute)
+{
+    const struct device *device = &gpu->shown;
+    const struct device_field *field = device_field_for_attribute((int32_t)attribute);
+    if (field)
+        return device_get(device, field);
+    switch (attribute) {
+    case ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR):
+        return device->arch / 10;
+    case ATTRIBUTE(COMPUTE_CAPABILITY_MINOR):
+        return device->arch % 10;
+    case ATTRIBUTE(INTEGRATED):
+        return arch_is_tegra(device->arch);
+    case ATTRIBUTE(PCI_BUS_ID):
+        return gpu->ordinal + 1;
+    case ATTRIBUTE(COMPUTE_PREEMPTION_SUPPORTED):
+        return device->arch >= 60;
+    case ATTRIBUTE(COOPERATIVE_MULTI_DEVICE_LAUNCH):
+        return device->cooperative_launch;
+    case ATTRIBUTE(HOST_MEMORY_POOLS_SUPPORTED):
+        return device->memory_pools;
+    default:
+        return fixed[attribute];
+    }
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    LOCKED;
+    struct gpu *gpu;
+    const CUresult status =
+        gpu_find(device, &gpu) ?: require(value && attribute > 0 && attribute < ATTRIBUTE(MAX));
+    if (!status)
+        *value = (int)min64(value_of(gpu, attribute), INT32_MAX);
+    return status;
+}
+
+CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
+{
+    return cuDeviceGetAttribute(major, ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR), device)
+               ?: cuDeviceGetAttribute(minor, ATTRIBUTE(COMPUTE_CAPABILITY_MINOR), device);
+}

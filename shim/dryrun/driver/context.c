@@ -1,0 +1,335 @@
+#include "shim/dryrun/driver/context.h"
+
+#include "policy/base/array.h"
+#include "shim/dryrun/driver/capture.h"
+
+static _Thread_local struct weak stack[32];
+static _Thread_local size_t depth;
+
+static CUresult usable(struct context *found, struct context **context)
+{
+    *context = found;
+    return found && found->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
+}
+
+CUresult context_current(struct context **context)
+{
+    if (driver_ready())
+        return CUDA_ERROR_NOT_INITIALIZED;
+    if (!depth)
+        return CUDA_ERROR_INVALID_CONTEXT;
+    return usable(weak_find(stack[depth - 1], OBJECT_CONTEXT), context);
+}
+
+CUresult context_find(CUcontext handle, struct context **context)
+{
+    if (!handle)
+        return context_current(context);
+    struct context *found = object_find(handle, OBJECT_CONTEXT);
+    return driver_ready() ?: found ? usable(found, context) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+static void release_context(void *context)
+{
+    free(((struct context *)context)->peers);
+}
+
+static struct context *new_context(struct gpu *gpu)
+{
+    struct context *context = object_new(OBJECT_CONTEXT, sizeof *context, NULL, release_context);
+    if (context)
+        context->gpu = gpu;
+    return context;
+}
+
+static void activate(struct context *context)
+{
+    static const size_t limits[CU_LIMIT_MAX] = {[CU_LIMIT_STACK_SIZE] = 1024,
+                                                [CU_LIMIT_PRINTF_FIFO_SIZE] = 1 << 20,
+                                                [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20,
+                                                [CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH] = 2,
+                                                [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048,
+                                                [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64};
+    static uint64_t lives;
+    memcpy(context->limits, limits, sizeof limits);
+    context->life = ++lives;
+    context->active = true;
+}
+
+static void deactivate(struct context *context)
+{
+    object_destroy_owned(context);
+    context->default_streams = NULL;
+    context->peer_count = 0;
+    context->cache = CU_FUNC_CACHE_PREFER_NONE;
+    context->active = false;
+}
+
+static CUresult push(const struct context *context)
+{
+    if (depth == COUNT_OF(stack))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    stack[depth++] = weak_of(context);
+    return CUDA_SUCCESS;
+}
+
+static CUresult find_primary(CUdevice device, struct context **context)
+{
+    struct gpu *gpu;
+    const CUresult status = gpu_find(device, &gpu);
+    if (status)
+        return status;
+    if (!gpu->primary)
+        gpu->primary = new_context(gpu);
+    *context = gpu->primary;
+    return gpu->primary ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice device)
+{
+    LOCKED;
+    struct context *context;
+    const CUresult status = find_primary(device, &context) ?: require(handle);
+    if (status)
+        return status;
+    if (!context->active)
+        activate(context);
+    context->retains++;
+    *handle = (CUcontext)context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+    LOCKED;
+    struct context *context;
+    const CUresult status = find_primary(device, &context);
+    if (status || !context->retains)
+        return status ?: CUDA_ERROR_INVALID_CONTEXT;
+    if (--context->retains == 0)
+        deactivate(context);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
+{
+    LOCKED;
+    struct context *context;
+    const CUresult status = find_primary(device, &context);
+    if (!status)
+        deactivate(context);
+    return status;
+}
+
+CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned int flags)
+{
+    LOCKED;
+    struct context *context;
+    const CUresult status = find_primary(device, &context) ?: require(flags <= CU_CTX_FLAGS_MASK);
+    if (!status)
+        context->flags = flags;
+    return status;
+}
+
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *active)
+{
+    LOCKED;
+    struct context *context;
+    const CUresult status = find_primary(device, &context) ?: require(flags && active);
+    if (!status) {
+        *flags = context->flags;
+        *active = context->active;
+    }
+    return status;
+}
+
+CUresult cuCtxCreate_v2(CUcontext *handle, unsigned int flags, CUdevice device)
+{
+    LOCKED;
+    struct gpu *gpu;
+    const CUresult status = gpu_find(device, &gpu) ?: require(handle && flags <= CU_CTX_FLAGS_MASK);
+    if (status)
+        return status;
+    struct context *context = new_context(gpu);
+    if (!context || push(context)) {
+        object_destroy(context);
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    activate(context);
+    context->flags = flags;
+    *handle = (CUcontext)context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDestroy_v2(CUcontext handle)
+{
+    LOCKED;
+    struct context *context;
+    const CUresult status = require(handle) ?: context_find(handle, &context);
+    if (status || context == context->gpu->primary)
+        return status ?: CUDA_ERROR_INVALID_CONTEXT;
+    if (depth && stack[depth - 1].handle == context)
+        depth--;
+    object_destroy(context);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext handle)
+{
+    LOCKED;
+    const struct context *context = object_find(handle, OBJECT_CONTEXT);
+    return driver_ready() ?: require(handle) ?: context ? push(context) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *handle)
+{
+    LOCKED;
+    if (!depth)
+        return driver_ready() ?: CUDA_ERROR_INVALID_CONTEXT;
+    depth--;
+    if (handle)
+        *handle = (CUcontext)stack[depth].handle;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext handle)
+{
+    LOCKED;
+    const struct context *context = object_find(handle, OBJECT_CONTEXT);
+    if (driver_ready() || (handle && !context))
+        return driver_ready() ?: CUDA_ERROR_INVALID_CONTEXT;
+    if (depth)
+        depth--;
+    return context ? push(context) : CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetCurrent(CUcontext *handle)
+{
+    LOCKED;
+    const CUresult status = driver_ready() ?: require(handle);
+    if (!status)
+        *handle = depth ? (CUcontext)stack[depth - 1].handle : NULL;
+    return status;
+}
+
+/* The body of a call that reads or writes one setting of a context. */
+#define SETTING(handle, valid, assignment)                                                         \
+    __extension__({                                                                                \
+        LOCKED;                                                                                    \
+        struct context *context;                                                                   \
+        const CUresult status = context_find(handle, &context) ?: require(valid);                  \
+        if (!status)                                                                               \
+            (assignment);                                                                          \
+        status;                                                                                    \
+    })
+
+CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext handle)
+{
+    return SETTING(handle, device, *device = context->gpu->ordinal);
+}
+
+CUresult cuCtxGetId(CUcontext handle, unsigned long long *id)
+{
+    return SETTING(handle, id, *id = context->life);
+}
+
+CUresult cuCtxGetApiVersion(CUcontext handle, unsigned int *version)
+{
+    return SETTING(handle, version, *version = 3020);
+}
+
+CUresult cuCtxGetFlags(unsigned int *flags)
+{
+    return SETTING(NULL, flags, *flags = context->flags);
+}
+
+CUresult cuCtxSetFlags(unsigned int flags)
+{
+    return SETTING(NULL, flags <= CU_CTX_FLAGS_MASK, context->flags = flags);
+}
+
+CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
+{
+    return SETTING(NULL, value && limit < CU_LIMIT_MAX, *value = context->limits[limit]);
+}
+
+CUresult cuCtxSetLimit(CUlimit limit, size_t value)
+{
+    return SETTING(NULL, limit < CU_LIMIT_MAX, context->limits[limit] = value);
+}
+
+CUresult cuCtxGetCacheConfig(CUfunc_cache *cache)
+{
+    return SETTING(NULL, cache, *cache = context->cache);
+}
+
+CUresult cuCtxSetCacheConfig(CUfunc_cache cache)
+{
+    return SETTING(NULL, cache <= CU_FUNC_CACHE_PREFER_EQUAL, context->cache = cache);
+}
+
+CUresult cuCtxGetSharedMemConfig(CUsharedconfig *banks)
+{
+    return SETTING(NULL, banks, *banks = context->banks);
+}
+
+CUresult cuCtxSetSharedMemConfig(CUsharedconfig banks)
+{
+    return SETTING(NULL, banks <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE,
+                   context->banks = banks);
+}
+
+CUresult cuCtxResetPersistingL2Cache(void)
+{
+    LOCKED;
+    struct context *context;
+    return context_current(&context);
+}
+
+CUresult cuCtxSynchronize_v2(CUcontext handle)
+{
+    LOCKED;
+    struct context *context;
+    return context_find(handle, &context) ?: capture_forbid_in(context);
+}
+
+/* The peer's place among those that the context has enabled, or their count. */
+static size_t find_peer(const struct context *context, const struct context *peer)
+{
+    size_t at = 0;
+    while (at < context->peer_count && context->peers[at] != peer->life)
+        at++;
+    return at;
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext handle, unsigned int flags)
+{
+    LOCKED;
+    struct context *context, *peer;
+    const CUresult status =
+        context_current(&context) ?: context_find(handle, &peer) ?: require(!flags);
+    if (status)
+        return status;
+    if (!gpu_reaches(context->gpu, peer->gpu))
+        return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+    if (find_peer(context, peer) < context->peer_count)
+        return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
+    if (!ARRAY_RESERVE(context->peers, context->peer_capacity, context->peer_count + 1))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    context->peers[context->peer_count++] = peer->life;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDisablePeerAccess(CUcontext handle)
+{
+    LOCKED;
+    struct context *context, *peer;
+    const CUresult status = context_current(&context) ?: context_find(handle, &peer);
+    if (status)
+        return status;
+    const size_t at = find_peer(context, peer);
+    if (at == context->peer_count)
+        return CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
+    context->peers[at] = context->peers[--context->peer_count];
+    return CUDA_SUCCESS;
+}

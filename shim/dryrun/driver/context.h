@@ -1,0 +1,24 @@
+/* Contexts, and each thread's stack of them. A context owns its memory, modules and streams. */
+#pragma once
+
+#include "shim/dryrun/driver/gpu.h"
+
+struct context {
+    struct object object;
+    struct gpu *gpu;
+    bool active;      /* false for a primary context that was reset or released */
+    uint64_t life;    /* cuCtxGetId: new each time that it becomes active */
+    uint32_t retains; /* of a primary context */
+    uint32_t flags;
+    size_t limits[CU_LIMIT_MAX];
+    CUfunc_cache cache;
+    CUsharedconfig banks;
+    struct stream *default_streams; /* the legacy one, and one for each thread that used its own */
+    uint64_t *peers;                /* the lives of those that it has enabled access to */
+    size_t peer_count, peer_capacity;
+};
+
+CUresult context_current(struct context **context);
+
+/* The current one for NULL. */
+CUresult context_find(CUcontext handle, struct context **context);

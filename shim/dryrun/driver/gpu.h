@@ -1,0 +1,30 @@
+/* The devices of the dry run, and the driver's own start. */
+#pragma once
+
+#include "policy/rules/rule.h"
+#include "shim/dryrun/driver/object.h"
+#include "shim/dryrun/standin.h"
+
+struct gpu {
+    CUdevice ordinal;
+    const struct device *profile; /* what calls are judged by: a placeholder refuses nothing */
+    struct device shown;          /* what queries answer: no field is UNKNOWN */
+    uint64_t used;                /* bytes of device memory */
+    struct context *primary;
+    struct pool *default_pool;
+    struct weak current_pool;
+};
+
+/* CUDA_ERROR_NOT_INITIALIZED before cuInit, and in the child of a process that had called it. */
+CUresult driver_ready(void);
+int32_t driver_version(void);
+
+/* An empty list, good until the next call. It is kept off the program's stack for its size. */
+struct verdicts *driver_verdicts(void);
+
+int32_t gpu_count(void);
+CUresult gpu_find(CUdevice ordinal, struct gpu **gpu);
+bool gpu_reaches(const struct gpu *from, const struct gpu *to);
+
+/* The GPU that a location names, or NULL for the host. */
+CUresult gpu_at(CUmemLocation location, struct gpu **gpu);

@@ -1,0 +1,78 @@
+#include "shim/dryrun/driver/images.h"
+
+#include <stdio.h>
+
+#include "policy/rules/code.h"
+#include "shim/dryrun/common/trouble.h"
+
+static CUresult read_entry(const struct code_entry *entry, struct code_image **result)
+{
+    struct code_image *image = malloc(sizeof *image);
+    if (!image)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    struct error error;
+    if (image_read(entry, READ_VARIABLES, image, &error)) {
+        *result = image;
+        return CUDA_SUCCESS;
+    }
+    free(image);
+    static atomic_bool said;
+    trouble_once(&said, "the dry run refuses a module that it cannot read: %s", error.message);
+    return entry->kind == CODE_PTX ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE;
+}
+
+static void choose(const struct code_module *module, struct chosen_image *images, int32_t ordinal)
+{
+    const struct device *device = cuvet_dry_run_device(ordinal);
+    const struct code_entry *entry = image_choose(module, device).entry;
+    struct verdicts *verdicts = driver_verdicts();
+    code_judge_module(device, module, false, verdicts);
+    struct chosen_image *chosen = &images[ordinal];
+    chosen->status = (CUresult)verdicts_status(verdicts);
+    if (chosen->status)
+        return;
+    for (int32_t i = 0; i < ordinal && !chosen->image; i++)
+        if (image_choose(module, cuvet_dry_run_device(i)).entry == entry)
+            chosen->image = images[i].image;
+    if (!chosen->image)
+        chosen->status = read_entry(entry, &chosen->image);
+}
+
+CUresult images_open(struct span bytes, struct chosen_image **images)
+{
+    struct code_module module;
+    if (!bytes.size || !module_open(bytes, &module, NULL))
+        return CUDA_ERROR_INVALID_IMAGE;
+    *images = calloc((size_t)gpu_count(), sizeof **images);
+    for (int32_t i = 0; *images && i < gpu_count(); i++)
+        choose(&module, *images, i);
+    module_close(&module);
+    return *images ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+void images_close(struct chosen_image *images)
+{
+    for (int32_t i = 0; images && i < gpu_count(); i++) {
+        struct code_image *image = images[i].image;
+        if (!image)
+            continue;
+        for (int32_t k = i + 1; k < gpu_count(); k++)
+            if (images[k].image == image)
+                images[k].image = NULL;
+        image_close(image);
+        free(image);
+    }
+    free(images);
+}
+
+CUresult images_read_file(const char *path, struct text *bytes)
+{
+    FILE *file = path ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return path ? CUDA_ERROR_FILE_NOT_FOUND : CUDA_ERROR_INVALID_VALUE;
+    char chunk[4096];
+    for (size_t size; !bytes->failed && (size = fread(chunk, 1, sizeof chunk, file));)
+        text_append(bytes, chunk, size);
+    fclose(file);
+    return bytes->failed ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;
+}

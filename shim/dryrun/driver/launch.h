@@ -1,0 +1,11 @@
+/* Launches: judged by the rules that the shim uses, and never run. */
+#pragma once
+
+#include "shim/dryrun/driver/library.h"
+#include "shim/dryrun/driver/stream.h"
+
+struct launch launch_of_config(const CUlaunchConfig *config);
+
+/* The verdict on a kernel node, and the function that it names. */
+CUresult launch_check_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
+                           const struct launch_attributes *attributes, struct function **function);
