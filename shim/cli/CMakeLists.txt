@@ -7,6 +7,12 @@ list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(cli STATIC ${sources})
 target_link_libraries(cli PUBLIC shim ${CUVET_LIB_json} ${CUVET_LIB_archive})
 
+include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+foreach(file page.html style.css model.js view.js)
+  get_filename_component(name ${file} NAME_WE)
+  embed(cli html_${name} ${CMAKE_CURRENT_SOURCE_DIR}/html/${file})
+endforeach()
+
 add_executable(cuvet_command main.c)
 set_target_properties(cuvet_command PROPERTIES OUTPUT_NAME cuvet)
 target_link_libraries(cuvet_command PRIVATE cli)

@@ -31,8 +31,9 @@ struct spread {
     uint64_t processes;
     const char *ranks; /* "0-3,7", or NULL */
     struct name_list hosts;
-    const char *first_time; /* as logs spell it, or NULL */
-    const char *last_time;
+    int64_t first_ms; /* since 1970, or NO_NUMBER */
+    int64_t last_ms;
+    bool at_least; /* the finding may have occurred more often than its count says */
 };
 
 void output_merged_finding(struct output *output, const struct finding *finding,

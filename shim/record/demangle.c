@@ -130,3 +130,11 @@ void record_demangle(struct text *out, const char *symbol)
         workspace_give(work);
     errno = saved_errno;
 }
+
+const char *record_kernel_name(struct text *storage, const char *kernel, const char *symbol)
+{
+    if (kernel || !symbol)
+        return kernel;
+    record_demangle(storage, symbol);
+    return storage->failed ? symbol : text_string(storage);
+}

@@ -100,11 +100,7 @@ static bool mix_field(uint64_t *hash, const char *field, void (*mixer)(uint64_t 
 uint64_t identity_of(const struct finding *finding)
 {
     struct text demangled = {0};
-    const char *kernel = finding->kernel;
-    if (!kernel && finding->symbol) {
-        record_demangle(&demangled, finding->symbol);
-        kernel = text_string(&demangled);
-    }
+    const char *kernel = record_kernel_name(&demangled, finding->kernel, finding->symbol);
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
     const bool mixed =
         !demangled.failed && mix_field(&hash, rules[finding->rule].id, mix_whole) &&

@@ -1,6 +1,7 @@
 #include "shim/record/json_writer.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "shim/record/escape.h"
 
@@ -82,4 +83,32 @@ void jw_take(struct json_writer *json, const char *key, struct text *built)
     jw_string(json, key, text_string(built));
     json->out->failed |= built->failed;
     text_close(built);
+}
+
+static int64_t days_in_year(int64_t year)
+{
+    return 365 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
+}
+
+/* By hand, because gmtime_r() takes a lock that a forked child may inherit held. */
+void jw_time(struct json_writer *json, const char *key, int64_t time_ms)
+{
+    const int64_t day_ms = 86400000;
+    if (time_ms < 0 || time_ms / day_ms >= 2932897) { /* the year 10000 */
+        jw_null(json, key);
+        return;
+    }
+    int64_t day = time_ms / day_ms;
+    int64_t year = 1970;
+    for (; day >= days_in_year(year); year++)
+        day -= days_in_year(year);
+    const int64_t months[] = {31, days_in_year(year) - 337, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    int32_t month = 0;
+    for (; month < 11 && day >= months[month]; month++)
+        day -= months[month];
+    const int32_t ms = (int32_t)(time_ms % day_ms);
+    char stamp[80];
+    snprintf(stamp, sizeof stamp, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", (int32_t)year, month + 1,
+             (int32_t)day + 1, ms / 3600000, ms / 60000 % 60, ms / 1000 % 60, ms % 1000);
+    jw_string(json, key, stamp);
 }

@@ -22,5 +22,8 @@ void jw_flag(struct json_writer *json, const char *key, bool value);
 void jw_null(struct json_writer *json, const char *key);
 void jw_names(struct json_writer *json, const char *key, struct name_list names);
 
+/* Milliseconds since 1970, as RFC 3339 in UTC. */
+void jw_time(struct json_writer *json, const char *key, int64_t time_ms);
+
 /* Writes what `built` holds as a string, and closes it. A failure passes to the output. */
 void jw_take(struct json_writer *json, const char *key, struct text *built);

@@ -5,34 +5,6 @@
 #include "shim/record/formats.h"
 #include "shim/record/identity.h"
 
-static int64_t days_in_year(int64_t year)
-{
-    return 365 + (year % 4 == 0 && (year % 100 != 0 || year % 400 == 0));
-}
-
-/* RFC 3339. By hand, because gmtime_r() takes a lock that a forked child may inherit held. */
-static void put_time(struct json_writer *json, int64_t time_ms)
-{
-    const int64_t day_ms = 86400000;
-    if (time_ms < 0 || time_ms / day_ms >= 2932897) { /* the year 10000 */
-        jw_null(json, "time");
-        return;
-    }
-    int64_t day = time_ms / day_ms;
-    int64_t year = 1970;
-    for (; day >= days_in_year(year); year++)
-        day -= days_in_year(year);
-    const int64_t months[] = {31, days_in_year(year) - 337, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    int32_t month = 0;
-    for (; month < 11 && day >= months[month]; month++)
-        day -= months[month];
-    const int32_t ms = (int32_t)(time_ms % day_ms);
-    char stamp[80];
-    snprintf(stamp, sizeof stamp, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", (int32_t)year, month + 1,
-             (int32_t)day + 1, ms / 3600000, ms / 60000 % 60, ms / 1000 % 60, ms % 1000);
-    jw_string(json, "time", stamp);
-}
-
 /* For what cannot be negative, so that UNKNOWN is null too. */
 static void put_natural(struct json_writer *json, const char *key, int64_t value)
 {
@@ -46,7 +18,7 @@ struct json_writer jsonl_begin(struct text *out, const struct origin *origin, co
     jw_number(&json, "schema", RECORD_SCHEMA);
     jw_string(&json, "type", type);
     if (origin) {
-        put_time(&json, origin->time_ms);
+        jw_time(&json, "time", origin->time_ms);
         jw_string(&json, "host", origin->host);
         put_natural(&json, "pid", origin->pid);
         put_natural(&json, "rank", origin->rank);

@@ -3,16 +3,11 @@
 
 #include "shim/record/escape.h"
 #include "shim/record/formats.h"
+#include "shim/system/path.h"
 
 enum {
     LISTED_NAMES = 20 /* of a summary's lists; JSON Lines has them all */
 };
-
-static const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash && slash[1] ? slash + 1 : path;
-}
 
 /* `before` and the string, or nothing if there is no string. */
 static void put(struct text *out, const char *before, const char *string)
@@ -68,11 +63,11 @@ void plain_frame(struct text *out, const struct frame *frame)
     if (function && !strpbrk(function, "(<"))
         text_puts(out, "()");
     if (frame->file) {
-        put(out, function ? " at " : "", base_name(frame->file));
+        put(out, function ? " at " : "", path_base(frame->file));
         if (frame->line > 0)
             text_printf(out, ":%" PRId64, frame->line);
     } else if (frame->object) {
-        put(out, function ? " in " : "", base_name(frame->object));
+        put(out, function ? " in " : "", path_base(frame->object));
         if (frame->offset > 0)
             text_printf(out, "+0x%" PRIx64, (uint64_t)frame->offset);
     } else if (!function) {
@@ -88,7 +83,7 @@ static void put_subject(struct text *out, const char *kernel, const char *object
     }
     put_label(out, "kernel");
     escape_terminal(out, kernel);
-    put(out, " in ", object ? base_name(object) : NULL);
+    put(out, " in ", object ? path_base(object) : NULL);
     text_puts(out, "\n");
 }
 
@@ -284,7 +279,7 @@ void plain_kernel(struct text *out, const struct kernel_record *row)
     put_column(out, row->registers, "registers");
     put_column(out, row->shared, "shared");
     put(out, "  ", row->kernel ? row->kernel : row->symbol);
-    put(out, " in ", row->object ? base_name(row->object) : NULL);
+    put(out, " in ", row->object ? path_base(row->object) : NULL);
     for (size_t i = 0; i < row->atomics.count; i++)
         put(out, i ? " " : "  atomics: ", row->atomics.items[i]);
     text_puts(out, "\n");

@@ -13,10 +13,7 @@ void record_finding(struct text *out, const struct record_style *style,
 {
     struct finding named = *finding;
     struct text kernel = {0};
-    if (!named.kernel && named.symbol) {
-        record_demangle(&kernel, named.symbol);
-        named.kernel = kernel.failed ? named.symbol : text_string(&kernel);
-    }
+    named.kernel = record_kernel_name(&kernel, finding->kernel, finding->symbol);
     if (style->format == FORMAT_TEXT)
         plain_finding(out, style, &named);
     else

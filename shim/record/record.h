@@ -120,6 +120,19 @@ struct kernel_record {
     struct name_list atomics;
 };
 
+/* A row, and the memory that it borrows from. Close it even if describing failed. */
+struct kernel_description {
+    struct kernel_record row;
+    struct text name;
+    struct phrase arch;
+    const char **forms;
+};
+
+/* False if memory ran out. */
+bool kernel_describe(struct kernel_description *described, const char *object,
+                     const struct code_image *image, const struct code_kernel *kernel);
+void kernel_description_close(struct kernel_description *described);
+
 /* How to write records: as FORMAT_TEXT or FORMAT_JSONL, and from a process or (NULL) not. */
 struct record_style {
     enum log_format format;
@@ -146,3 +159,6 @@ void record_kernel_row(struct text *out, const struct record_style *style,
  * Takes no lock, and works on a stack of its own, so it is safe from any thread.
  */
 void record_demangle(struct text *out, const char *symbol);
+
+/* `kernel` if there is one; else the symbol, demangled into `storage`; else NULL. */
+const char *record_kernel_name(struct text *storage, const char *kernel, const char *symbol);
