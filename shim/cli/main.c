@@ -14,6 +14,9 @@ static const struct command commands[] = {
      "Run a program, and check each launch and allocation that it makes"},
     {COMMAND_LOWER, command_lower, "--target DEVICE [options] IN -o OUT.ptx",
      "Rewrite PTX for a device that lacks some of its atomics"},
+    {COMMAND_REPORT, command_report, "[options] LOG...",
+     "Merge the JSON Lines logs of many processes; - is standard input"},
+    {COMMAND_EXPLAIN, command_explain, "[RULE]", "Say what a rule means, or list the rules"},
     {0},
 };
 

@@ -1,0 +1,75 @@
+/* `cuvet explain`: the table of rules, for people. */
+#include <stdio.h>
+#include <string.h>
+
+#include "shim/cli/commands.h"
+
+enum {
+    WIDTH = 80
+};
+
+static void list_rules(void)
+{
+    int width = 0;
+    for (size_t i = 0; i < RULE_COUNT; i++)
+        width = (int)max64(width, (int64_t)strlen(rules[i].id));
+    for (enum rule_group group = GROUP_LAUNCH; group <= GROUP_OURSELVES; group++) {
+        printf("%s%s\n", rule_group_name(group), group == GROUP_ADVICE ? " (with --advice)" : "");
+        for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
+            if (rule->group == group)
+                printf("  %-*s  %-7s  %s\n", width, rule->id, severity_name(rule->severity),
+                       rule->summary);
+        }
+        putchar('\n');
+    }
+    puts("`cuvet explain RULE` says what one means and how to mend it.");
+}
+
+static void print_wrapped(const char *words)
+{
+    for (size_t column = 0; *words; words += strspn(words, " ")) {
+        const size_t length = strcspn(words, " ");
+        if (column && column + 1 + length > WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        column += (size_t)printf("%s%.*s", column ? " " : "", (int)length, words);
+        words += length;
+    }
+    putchar('\n');
+}
+
+static void explain(const struct rule *rule)
+{
+    printf("%s (%s%s)\n%s.\n\n", rule->id, severity_name(rule->severity),
+           rule->group == GROUP_ADVICE ? ", shown with --advice" : "", rule->summary);
+    print_wrapped(rule->explanation);
+    printf("\nTo change its severity:  --severity %s=%s\n", rule->id,
+           rule->severity == SEVERITY_WARNING ? "error" : "warning");
+    printf("To hide it for a kernel: the line %s:GLOB in a --suppressions file\n", rule->id);
+}
+
+/* Takes a rule as it is copied from a finding too, in brackets. */
+static bool find_rule(const char *typed, enum rule_id *rule, struct error *error)
+{
+    char id[128];
+    typed += *typed == '[';
+    snprintf(id, sizeof id, "%.*s", (int)strcspn(typed, "]"), typed);
+    return rule_find(id, rule, error);
+}
+
+int command_explain(const struct options *options, size_t count, char *const *arguments)
+{
+    (void)options;
+    enum rule_id rule;
+    struct error error;
+    if (count > 1)
+        return command_fail("explain takes one rule; with none, it lists them all");
+    if (!count)
+        list_rules();
+    else if (find_rule(arguments[0], &rule, &error))
+        explain(&rules[rule]);
+    else
+        return command_fail("%s", error.message);
+    return EXIT_CLEAN;
+}

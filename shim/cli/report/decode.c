@@ -1,0 +1,369 @@
+/* A field that is absent or of the wrong type reads as null, so that other versions' logs open. */
+#include "shim/cli/report/decode.h"
+
+#include <json-c/json.h>
+#include <time.h>
+
+#include "policy/base/array.h"
+
+struct decoder {
+    struct json_tokener *tokener;
+    struct json_object *root;
+    bool failed;
+    struct {
+        const char **items;
+        size_t capacity;
+    } lists[5];
+    size_t lists_used;
+    enum support *cells;
+    size_t cell_capacity;
+    struct launch launch;
+    struct frame frames[LOG_MOST_FRAMES];
+    struct text message;
+};
+
+struct decoder *decoder_open(void)
+{
+    struct decoder *decoder = calloc(1, sizeof *decoder);
+    if (decoder && !(decoder->tokener = json_tokener_new_ex(LOG_DEEPEST))) {
+        free(decoder);
+        return NULL;
+    }
+    return decoder;
+}
+
+void decoder_close(struct decoder *decoder)
+{
+    if (!decoder)
+        return;
+    json_object_put(decoder->root);
+    json_tokener_free(decoder->tokener);
+    for (size_t i = 0; i < COUNT_OF(decoder->lists); i++)
+        free(decoder->lists[i].items);
+    free(decoder->cells);
+    text_close(&decoder->message);
+    free(decoder);
+}
+
+static struct json_object *member(struct json_object *object, const char *key, enum json_type type)
+{
+    struct json_object *value = object;
+    if (key && !json_object_object_get_ex(object, key, &value))
+        return NULL;
+    return json_object_is_type(value, type) ? value : NULL;
+}
+
+/* With a NULL key, each of these reads the value itself. */
+static const char *string_at(struct json_object *object, const char *key)
+{
+    return json_object_get_string(member(object, key, json_type_string));
+}
+
+static int64_t number_at(struct json_object *object, const char *key)
+{
+    const struct json_object *value = member(object, key, json_type_int);
+    return value ? json_object_get_int64(value) : NO_NUMBER;
+}
+
+static uint64_t count_at(struct json_object *object, const char *key)
+{
+    return json_object_get_uint64(member(object, key, json_type_int));
+}
+
+static bool flag_at(struct json_object *object, const char *key)
+{
+    return json_object_get_boolean(member(object, key, json_type_boolean));
+}
+
+static size_t length_of(const struct json_object *array)
+{
+    return array ? json_object_array_length(array) : 0;
+}
+
+/* The strings of an array; with `inner`, that member of each of its objects. */
+static struct name_list names_at(struct decoder *decoder, const char *key, const char *inner)
+{
+    const struct json_object *array = member(decoder->root, key, json_type_array);
+    const size_t length = length_of(array);
+    const size_t slot = decoder->lists_used++;
+    if (!ARRAY_RESERVE(decoder->lists[slot].items, decoder->lists[slot].capacity, length + 1)) {
+        decoder->failed = true;
+        return (struct name_list){0};
+    }
+    const char **items = decoder->lists[slot].items;
+    size_t count = 0;
+    for (size_t i = 0; i < length; i++) {
+        items[count] = string_at(json_object_array_get_idx(array, i), inner);
+        count += items[count] != NULL;
+    }
+    return (struct name_list){items, count};
+}
+
+static int64_t time_at(struct json_object *object, const char *key)
+{
+    const char *stamp = string_at(object, key);
+    struct tm parts = {0};
+    const char *rest = stamp ? strptime(stamp, "%Y-%m-%dT%H:%M:%S", &parts) : NULL;
+    if (!rest)
+        return NO_NUMBER;
+    int64_t ms = 0;
+    for (int64_t unit = *rest == '.' ? 100 : 0; unit && *++rest >= '0' && *rest <= '9'; unit /= 10)
+        ms += (*rest - '0') * unit;
+    return (int64_t)timegm(&parts) * 1000 + ms;
+}
+
+static bool extent_at(struct json_object *object, const char *key, struct extent *extent)
+{
+    const struct json_object *array = member(object, key, json_type_array);
+    uint32_t sizes[3] = {0};
+    for (size_t i = 0; length_of(array) == 3 && i < 3; i++) {
+        const uint64_t size = count_at(json_object_array_get_idx(array, i), NULL);
+        sizes[i] = size > UINT32_MAX ? UINT32_MAX : (uint32_t)size;
+    }
+    *extent = (struct extent){sizes[0], sizes[1], sizes[2]};
+    return length_of(array) == 3;
+}
+
+static const struct launch *read_launch(struct decoder *decoder)
+{
+    struct launch *launch = &decoder->launch;
+    launch->shared = count_at(decoder->root, "shared");
+    launch->cooperative = flag_at(decoder->root, "cooperative");
+    extent_at(decoder->root, "cluster", &launch->cluster);
+    const bool shaped = extent_at(decoder->root, "grid", &launch->grid) &&
+                        extent_at(decoder->root, "block", &launch->block);
+    return shaped ? launch : NULL;
+}
+
+static size_t read_stack(struct decoder *decoder)
+{
+    const struct json_object *array = member(decoder->root, "stack", json_type_array);
+    size_t depth = 0;
+    for (; depth < length_of(array) && depth < LOG_MOST_FRAMES; depth++) {
+        struct json_object *frame = json_object_array_get_idx(array, depth);
+        decoder->frames[depth] = (struct frame){
+            string_at(frame, "function"), string_at(frame, "file"), number_at(frame, "line"),
+            string_at(frame, "object"), number_at(frame, "offset")};
+    }
+    return depth;
+}
+
+/* A rule of a later version keeps its severity, so that it still fails a run. */
+static void read_rule(struct decoder *decoder, struct finding *finding)
+{
+    const char *id = string_at(decoder->root, "rule");
+    const char *severity = string_at(decoder->root, "severity");
+    while (finding->rule < RULE_COUNT && strcmp(id, rules[finding->rule].id) != 0)
+        finding->rule++;
+    if (finding->rule == RULE_COUNT) {
+        text_clear(&decoder->message);
+        text_printf(&decoder->message, "%s (rule %s, which this cuvet does not know)",
+                    finding->message ? finding->message : "a finding", id);
+        decoder->failed |= decoder->message.failed;
+        finding->rule = RULE_UNCHECKED;
+        finding->message = text_string(&decoder->message);
+    }
+    finding->severity = rules[finding->rule].severity;
+    for (enum severity each = SEVERITY_NOTE; severity && each <= SEVERITY_ERROR; each++) {
+        if (!strcmp(severity, severity_name(each)))
+            finding->severity = each;
+    }
+}
+
+static void read_finding(struct decoder *decoder, struct log_record *record)
+{
+    struct json_object *root = decoder->root;
+    const uint64_t count = count_at(root, "count");
+    record->finding = (struct finding){.device = string_at(root, "device"),
+                                       .device_number = number_at(root, "device_number"),
+                                       .kernel = string_at(root, "kernel"),
+                                       .symbol = string_at(root, "symbol"),
+                                       .object = string_at(root, "object"),
+                                       .api = string_at(root, "api"),
+                                       .launch = read_launch(decoder),
+                                       .actual = number_at(root, "actual"),
+                                       .limit = number_at(root, "limit"),
+                                       .count = count ? count : 1,
+                                       .message = string_at(root, "message"),
+                                       .effect = string_at(root, "effect"),
+                                       .fix = string_at(root, "fix"),
+                                       .stack = decoder->frames,
+                                       .stack_depth = read_stack(decoder)};
+    read_rule(decoder, &record->finding);
+    const char *role = string_at(root, "role");
+    for (enum device_role each = ROLE_RUNNING; role && each <= ROLE_TARGET; each++) {
+        if (!strcmp(role, device_role_name(each)))
+            record->finding.role = each;
+    }
+    if (!record->from_process)
+        record->spread =
+            (struct spread){count_at(root, "processes"),      string_at(root, "ranks"),
+                            names_at(decoder, "hosts", NULL), time_at(root, "first_time"),
+                            time_at(root, "last_time"),       flag_at(root, "at_least")};
+}
+
+static void read_start(struct decoder *decoder, struct log_record *record)
+{
+    record->summary.dry_run = flag_at(decoder->root, "dry_run");
+    record->coverage.devices = names_at(decoder, "devices", "name");
+}
+
+static void read_summary(struct decoder *decoder, struct log_record *record)
+{
+    struct json_object *root = decoder->root;
+    record->summary =
+        (struct summary){.final = flag_at(root, "final"),
+                         .dry_run = flag_at(root, "dry_run"),
+                         .launches = count_at(root, "launches"),
+                         .graph_launches = count_at(root, "graph_launches"),
+                         .allocations = count_at(root, "allocations"),
+                         .errors = count_at(root, "errors"),
+                         .warnings = count_at(root, "warnings"),
+                         .suppressed = count_at(root, "suppressed"),
+                         .substituted = count_at(root, "substituted"),
+                         .repeats = count_at(root, "repeats"),
+                         .never_ran = names_at(decoder, "never_ran", NULL),
+                         .never_launched = names_at(decoder, "never_launched", NULL),
+                         .unchecked = names_at(decoder, "unchecked", NULL),
+                         .unused_suppressions = names_at(decoder, "unused_suppressions", NULL)};
+    record->coverage =
+        (struct coverage){count_at(root, "processes"), count_at(root, "unfinished"),
+                          count_at(root, "host_count"), names_at(decoder, "device_names", NULL)};
+}
+
+static void read_event(struct decoder *decoder, struct log_record *record)
+{
+    struct json_object *root = decoder->root;
+    const uint64_t count = count_at(root, "count");
+    record->event_count = count ? count : 1;
+    record->event = (struct event){string_at(root, "action"), string_at(root, "kernel"),
+                                   string_at(root, "symbol"), string_at(root, "object"),
+                                   string_at(root, "message")};
+}
+
+static void read_kernel(struct decoder *decoder, struct log_record *record)
+{
+    struct json_object *root = decoder->root;
+    record->kernel =
+        (struct kernel_record){.kernel = string_at(root, "kernel"),
+                               .symbol = string_at(root, "symbol"),
+                               .object = string_at(root, "object"),
+                               .kind = string_at(root, "kind"),
+                               .arch = string_at(root, "arch"),
+                               .registers = number_at(root, "registers"),
+                               .shared = number_at(root, "shared"),
+                               .atomics_known = member(root, "atomics", json_type_array),
+                               .atomics = names_at(decoder, "atomics", NULL)};
+}
+
+static enum support support_named(const char *name)
+{
+    for (enum support each = 0; name && each < SUPPORT_COUNT; each++) {
+        if (!strcmp(name, support_name(each)))
+            return each;
+    }
+    return SUPPORT_UNKNOWN;
+}
+
+static void read_support(struct decoder *decoder, struct log_record *record)
+{
+    struct json_object *root = decoder->root;
+    const struct json_object *array = member(root, "devices", json_type_array);
+    const struct name_list devices = names_at(decoder, "devices", "name");
+    if (decoder->failed ||
+        !ARRAY_RESERVE(decoder->cells, decoder->cell_capacity, devices.count + 1)) {
+        decoder->failed = true;
+        return;
+    }
+    for (size_t i = 0, count = 0; i < length_of(array); i++) {
+        struct json_object *device = json_object_array_get_idx(array, i);
+        if (string_at(device, "name"))
+            decoder->cells[count++] = support_named(string_at(device, "status"));
+    }
+    record->support = (struct support_row){.object = string_at(root, "object"),
+                                           .symbol = string_at(root, "symbol"),
+                                           .kernel = string_at(root, "kernel"),
+                                           .devices = devices.items,
+                                           .cells = decoder->cells,
+                                           .count = devices.count};
+}
+
+/* The program's own JSON may have a schema and a type too. `mark` tells ours from it. */
+static const struct {
+    const char *name;
+    const char *mark;
+    enum json_type mark_type;
+    void (*read)(struct decoder *decoder, struct log_record *record);
+} types[] = {
+    [LOG_START] = {"start", "devices", json_type_array, read_start},
+    [LOG_FINDING] = {"finding", "rule", json_type_string, read_finding},
+    [LOG_SUMMARY] = {"summary", "launches", json_type_int, read_summary},
+    [LOG_EVENT] = {"event", "action", json_type_string, read_event},
+    [LOG_KERNEL] = {"kernel", "symbol", json_type_string, read_kernel},
+    [LOG_SUPPORT] = {"support", "devices", json_type_array, read_support},
+};
+
+/*
+ * The length of the object that `bytes` start with, or 0 if it has no end or is past a limit.
+ * json-c spends up to a kilobyte on two bytes of input, so it gets only what has been weighed.
+ */
+static size_t measure(struct span bytes)
+{
+    size_t values = 0;
+    size_t depth = 0;
+    bool quoted = false;
+    for (size_t i = 0; i < bytes.size && values <= LOG_MOST_VALUES && depth < LOG_DEEPEST; i++) {
+        const uint8_t c = bytes.data[i];
+        if (c == '"') {
+            quoted = !quoted;
+        } else if (quoted) {
+            i += c == '\\';
+        } else if (c == '{' || c == '[') {
+            depth++;
+            values += 10;
+        } else if (c == '}' || c == ']') {
+            if (depth-- <= 1)
+                return i + 1;
+        } else if (c == '\'' || c == '/') {
+            return 0; /* json-c's own strings and comments could hide a quote from us */
+        } else {
+            values += c == ',';
+        }
+    }
+    return 0;
+}
+
+enum decode_outcome decode(struct decoder *decoder, struct span bytes, struct log_record *record)
+{
+    json_object_put(decoder->root);
+    decoder->root = NULL;
+    bytes.size = measure(bytes);
+    if (!bytes.size || bytes.size > LOG_LONGEST_LINE)
+        return DECODE_BROKEN;
+    json_tokener_reset(decoder->tokener);
+    struct json_object *root = decoder->root =
+        json_tokener_parse_ex(decoder->tokener, (const char *)bytes.data, (int)bytes.size);
+    if (!root)
+        return DECODE_BROKEN;
+    *record = (struct log_record){.json = bytes};
+
+    const int64_t schema = number_at(root, "schema");
+    const char *type = string_at(root, "type");
+    if (schema < 1 || !type)
+        return DECODE_FOREIGN;
+    while (record->type < COUNT_OF(types) && strcmp(type, types[record->type].name) != 0)
+        record->type++;
+    if (record->type == COUNT_OF(types) ||
+        !member(root, types[record->type].mark, types[record->type].mark_type))
+        return DECODE_FOREIGN;
+    if (schema > RECORD_SCHEMA)
+        return DECODE_NEWER;
+
+    record->origin = (struct origin){time_at(root, "time"), string_at(root, "host"),
+                                     number_at(root, "pid"), number_at(root, "rank")};
+    record->from_process = record->origin.pid != NO_NUMBER;
+    decoder->lists_used = 0;
+    decoder->failed = false;
+    types[record->type].read(decoder, record);
+    return decoder->failed ? DECODE_NO_MEMORY : DECODE_RECORD;
+}

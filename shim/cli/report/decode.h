@@ -1,0 +1,54 @@
+/* One JSON object of a log, as the record that was written. */
+#pragma once
+
+#include "shim/cli/output.h"
+
+/* Far above what cuvet writes, and low enough that no line can exhaust memory. */
+enum {
+    LOG_LONGEST_LINE = 32 << 20,
+    LOG_DEEPEST = 16,
+    LOG_MOST_VALUES = 500000, /* in a record; an object counts as ten */
+    LOG_MOST_FRAMES = 64
+};
+
+enum log_type {
+    LOG_START,
+    LOG_FINDING,
+    LOG_SUMMARY,
+    LOG_EVENT,
+    LOG_KERNEL,
+    LOG_SUPPORT
+};
+
+/* It borrows from its decoder until the next call. Only the members of its type are set. */
+struct log_record {
+    enum log_type type;
+    struct span json;
+    bool from_process; /* if not, it is from an audit or a report, and has no origin */
+    struct origin origin;
+    struct finding finding;
+    struct spread spread;     /* of a finding that a report has merged already */
+    struct summary summary;   /* of a start record too, for `dry_run` */
+    struct coverage coverage; /* of a report's summary; `devices` also of a start record */
+    struct event event;
+    uint64_t event_count;
+    struct kernel_record kernel;
+    struct support_row support;
+};
+
+enum decode_outcome {
+    DECODE_RECORD,
+    DECODE_FOREIGN, /* JSON, but no record that this version knows */
+    DECODE_NEWER,   /* a record of a later schema */
+    DECODE_BROKEN,  /* cut off, not JSON, or past a limit */
+    DECODE_NO_MEMORY
+};
+
+struct decoder;
+
+/* NULL if memory ran out. Closing NULL is safe. */
+struct decoder *decoder_open(void);
+void decoder_close(struct decoder *decoder);
+
+/* Reads the object that `bytes` start with. Unless it is broken, `record->json` is that object. */
+enum decode_outcome decode(struct decoder *decoder, struct span bytes, struct log_record *record);

@@ -1,0 +1,415 @@
+#include "shim/cli/report/merge.h"
+
+#include "policy/base/array.h"
+#include "shim/record/identity.h"
+
+enum {
+    /* A record this long before a start record of the same pid is an earlier process's. */
+    START_SLACK_MS = 2000,
+    SEVERAL = 1
+};
+
+/* What a counter is for. */
+enum counter_kind {
+    FIRST_SEEN,
+    FIRST_START,
+    INCARNATION,
+    SEEN,
+    FINISHED,
+    SUMMARISED,
+    ACTIVE,
+    FAULT_INDEX,
+    KEPT_INDEX,
+    SAW_FAULT,
+    OCCURRENCES,
+    ONLY_SERIES, /* of a process: its one series, or SEVERAL */
+    ONLY_FAULT,
+    ERRORS_SEEN,
+    ERRORS_TOLD,
+    REPEATS_TOLD,
+    FIRST_TOTAL /* and one more for each total of a summary */
+};
+
+static uint64_t get(const struct merge *merge, uint64_t key, enum counter_kind kind)
+{
+    return counters_get(&merge->counters, key_number(key, kind));
+}
+
+static void set(struct merge *merge, uint64_t key, enum counter_kind kind, uint64_t value)
+{
+    counters_set(&merge->counters, key_number(key, kind), value);
+}
+
+static uint64_t raise_to(struct merge *merge, uint64_t key, uint64_t kind, uint64_t value)
+{
+    return counters_raise(&merge->counters, key_number(key, kind), value);
+}
+
+static bool out_of_memory(struct error *error)
+{
+    return error_set(error, "out of memory");
+}
+
+static bool add_names(struct string_table *table, struct name_list names, struct ranges *numbers)
+{
+    for (size_t i = 0, number; i < names.count; i++) {
+        if (!string_table_add(table, names.items[i], &number))
+            return false;
+        if (numbers)
+            ranges_add(numbers, (uint32_t)number, (uint32_t)number);
+    }
+    return true;
+}
+
+static struct name_list host_of(const struct log_record *record)
+{
+    return (struct name_list){&record->origin.host, record->origin.host != NULL};
+}
+
+/*
+ * A key for whoever wrote a record. A restarted container has the host and pid of its forerunner,
+ * so each start record with another time begins another process. An audit or a report has no pid:
+ * each of its records stands for itself.
+ */
+static uint64_t source_of(struct merge *merge, const struct log_record *record)
+{
+    if (!record->from_process)
+        return key_bytes(0, record->json);
+    const struct origin *origin = &record->origin;
+    const uint64_t pid = key_number(key_number(key_string(1, origin->host), (uint64_t)origin->pid),
+                                    (uint64_t)origin->rank);
+    const uint64_t now = (uint64_t)max64(origin->time_ms, 0) + 1;
+    const uint64_t first_seen = get(merge, pid, FIRST_SEEN);
+    if (!first_seen) {
+        set(merge, pid, FIRST_SEEN, now);
+        merge->processes++;
+    }
+    if (record->type == LOG_START) {
+        if (!get(merge, pid, FIRST_START) && (!first_seen || now < first_seen + START_SLACK_MS))
+            set(merge, pid, FIRST_START, now);
+        const bool is_first = get(merge, pid, FIRST_START) == now;
+        set(merge, pid, INCARNATION, is_first ? 0 : now);
+        if (!is_first)
+            merge->processes += raise_to(merge, key_number(pid, now), SEEN, 1);
+    }
+    return key_number(pid, get(merge, pid, INCARNATION));
+}
+
+/* Of the records of one fault, the gravest is shown, for a real device, with a call site. */
+static uint8_t merit_of(const struct finding *finding)
+{
+    return (uint8_t)(8 * finding->severity + 2 * (ROLE_TARGET - finding->role) +
+                     (finding->stack_depth ? 1U : 0U));
+}
+
+static struct fault *fault_for(struct merge *merge, uint64_t key)
+{
+    const uint64_t index = get(merge, key, FAULT_INDEX);
+    if (index)
+        return &merge->faults[index - 1];
+    if (!ARRAY_RESERVE(merge->faults, merge->fault_capacity, merge->fault_count + 1))
+        return NULL;
+    struct fault *fault = &merge->faults[merge->fault_count++];
+    *fault =
+        (struct fault){.first_ms = NO_NUMBER, .last_ms = NO_NUMBER, .disposition = FINDING_HIDDEN};
+    set(merge, key, FAULT_INDEX, merge->fault_count);
+    return fault;
+}
+
+static bool offer_example(struct merge *merge, struct fault *fault, const struct log_record *record,
+                          struct error *error)
+{
+    struct finding finding = record->finding;
+    const bool shown = fault->disposition == FINDING_SHOWN;
+    if (shown && merit_of(&finding) <= fault->merit)
+        return true;
+    /* A filter can tell records of one fault apart, by their path. It is shown if any of them is.
+     */
+    const enum disposition disposition = filter_judge(merge->filter, &finding);
+    if (disposition < fault->disposition)
+        fault->disposition = (uint8_t)disposition;
+    if (disposition != FINDING_SHOWN)
+        return true;
+    fault->merit = merit_of(&record->finding);
+    fault->severity = (uint8_t)finding.severity;
+    return spool_put(&merge->spool, record->json, &fault->example, error);
+}
+
+static void add_time(struct fault *fault, int64_t time_ms)
+{
+    if (time_ms == NO_NUMBER)
+        return;
+    fault->first_ms = fault->first_ms == NO_NUMBER ? time_ms : min64(fault->first_ms, time_ms);
+    fault->last_ms = max64(fault->last_ms, time_ms);
+}
+
+static bool add_spread(struct merge *merge, struct fault *fault, const struct spread *spread)
+{
+    count_up(&fault->processes, spread->processes);
+    add_time(fault, spread->first_ms);
+    add_time(fault, spread->last_ms);
+    if (spread->ranks)
+        ranges_parse(&fault->ranks, spread->ranks);
+    return add_names(&merge->hosts, spread->hosts, &fault->hosts);
+}
+
+static bool add_process(struct merge *merge, struct fault *fault, const struct log_record *record)
+{
+    const int64_t rank = record->origin.rank;
+    count_up(&fault->processes, 1);
+    if (rank >= 0 && rank <= UINT32_MAX)
+        ranges_add(&fault->ranks, (uint32_t)rank, (uint32_t)rank);
+    return add_names(&merge->hosts, host_of(record), &fault->hosts);
+}
+
+/* A process counts apart what an identity folds: two GPUs of one model, two static kernels. */
+static uint64_t series_of(uint64_t key, const struct finding *finding)
+{
+    key = key_number(key_number(key, (uint64_t)finding->device_number), finding->role);
+    key = key_string(key_string(key, finding->symbol), finding->object);
+    return key_string(key, finding->rule == RULE_UNCHECKED ? finding->message : NULL);
+}
+
+static void count_error(struct merge *merge, uint64_t source)
+{
+    const uint64_t seen = get(merge, source, ERRORS_SEEN) + 1;
+    set(merge, source, ERRORS_SEEN, seen);
+    merge->errors_seen++;
+    if (seen > get(merge, source, ERRORS_TOLD))
+        count_up(&merge->errors_told, 1);
+}
+
+static void tell_errors(struct merge *merge, uint64_t source, uint64_t told)
+{
+    const uint64_t seen = get(merge, source, ERRORS_SEEN);
+    const uint64_t before = get(merge, source, ERRORS_TOLD);
+    const uint64_t counted = seen > before ? seen : before;
+    if (told > counted) {
+        set(merge, source, ERRORS_TOLD, told);
+        count_up(&merge->errors_told, told - counted);
+    }
+}
+
+static void count_occurrences(struct merge *merge, struct fault *fault, uint64_t series,
+                              uint64_t count, bool from_process)
+{
+    const bool is_new = !get(merge, series, OCCURRENCES);
+    const uint64_t more = raise_to(merge, series, OCCURRENCES, count);
+    count_up(&fault->count, more);
+    if (from_process && more)
+        count_up(&merge->repeats_seen, more - is_new);
+}
+
+static void begin_series(struct merge *merge, uint64_t source, uint64_t series,
+                         const struct fault *fault)
+{
+    const bool is_first = !get(merge, source, ONLY_SERIES);
+    set(merge, source, ONLY_SERIES, is_first ? series : SEVERAL);
+    if (is_first)
+        set(merge, source, ONLY_FAULT, (uint64_t)(fault - merge->faults));
+}
+
+/* A count is logged at 10, 100..., but if a process has one finding, all its repeats are of that.
+ */
+static void tell_repeats(struct merge *merge, uint64_t source, const struct summary *told)
+{
+    const uint64_t series = get(merge, source, ONLY_SERIES);
+    count_up(&merge->repeats_told, raise_to(merge, source, REPEATS_TOLD, told->repeats));
+    if (series > SEVERAL && told->errors + told->warnings <= 1)
+        count_occurrences(merge, &merge->faults[get(merge, source, ONLY_FAULT)], series,
+                          told->repeats + 1, true);
+}
+
+static bool take_finding(struct merge *merge, uint64_t source, const struct log_record *record,
+                         struct error *error)
+{
+    const struct finding *finding = &record->finding;
+    uint64_t key = identity_of(finding);
+    if (!key)
+        return out_of_memory(error);
+    /* An audit repeats nothing: findings of it that share an identity are about different files. */
+    if (!record->from_process && !record->spread.processes) {
+        key = key_string(key_string(key_string(key, finding->object), finding->symbol),
+                         finding->message);
+        source = 0;
+    }
+    struct fault *fault = fault_for(merge, key);
+    if (!fault)
+        return out_of_memory(error);
+
+    const uint64_t pair = key_number(source, key);
+    const uint64_t series = series_of(pair, finding);
+    const bool is_new = !get(merge, series, OCCURRENCES);
+    count_occurrences(merge, fault, series, finding->count, record->from_process);
+    merge->counts_are_floors |= record->spread.at_least;
+    if (is_new && record->from_process)
+        begin_series(merge, source, series, fault);
+    add_time(fault, record->origin.time_ms);
+    if (is_new && record->from_process && finding->severity == SEVERITY_ERROR)
+        count_error(merge, source);
+    if (is_new && raise_to(merge, pair, SAW_FAULT, 1) &&
+        !(record->from_process ? add_process(merge, fault, record)
+                               : add_spread(merge, fault, &record->spread)))
+        return out_of_memory(error);
+    return (!is_new && fault->disposition != FINDING_SHOWN) ||
+           offer_example(merge, fault, record, error);
+}
+
+/* The entry with this key, which is zeroed if it is new. */
+static struct kept *kept_for(struct merge *merge, struct kept_list *list, enum log_type type,
+                             uint64_t key)
+{
+    key = key_number(key, type);
+    const uint64_t index = get(merge, key, KEPT_INDEX);
+    if (index)
+        return &list->items[index - 1];
+    if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
+        return NULL;
+    list->items[list->count++] = (struct kept){0};
+    set(merge, key, KEPT_INDEX, list->count);
+    return &list->items[list->count - 1];
+}
+
+static bool take_event(struct merge *merge, uint64_t source, const struct log_record *record,
+                       struct error *error)
+{
+    const struct event *event = &record->event;
+    const char *const parts[] = {event->action, event->kernel, event->object, event->message};
+    uint64_t key = 0;
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        key = key_string(key, parts[i]);
+    struct kept *kept = kept_for(merge, &merge->events, LOG_EVENT, key);
+    if (!kept)
+        return out_of_memory(error);
+    count_up(&kept->number,
+             raise_to(merge, key_number(source, key), OCCURRENCES, record->event_count));
+    return kept->record.size || spool_put(&merge->spool, record->json, &kept->record, error);
+}
+
+static bool take_inventory(struct merge *merge, uint64_t source, const struct log_record *record,
+                           struct error *error)
+{
+    const char *object =
+        record->type == LOG_KERNEL ? record->kernel.object : record->support.object;
+    if (!filter_wants_object(merge->options, object))
+        return true;
+    struct kept *kept = kept_for(merge, &merge->inventory, record->type,
+                                 record->from_process ? key_bytes(0, record->json) : source);
+    if (!kept)
+        return out_of_memory(error);
+    return kept->record.size || spool_put(&merge->spool, record->json, &kept->record, error);
+}
+
+/* A kernel that had never run may run later, so only a process's latest lists count. */
+static bool keep_lists(struct merge *merge, uint64_t source, const struct log_record *record,
+                       struct error *error)
+{
+    const struct summary *summary = &record->summary;
+    const struct name_list lists[] = {summary->never_ran, summary->never_launched,
+                                      summary->unused_suppressions};
+    uint64_t key = 0;
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (size_t j = 0; j < lists[i].count; j++)
+            key = key_string(key_number(key, i), lists[i].items[j]);
+    }
+    if (!key && !get(merge, key_number(source, LOG_SUMMARY), KEPT_INDEX))
+        return true;
+    struct kept *kept = kept_for(merge, &merge->summaries, LOG_SUMMARY, source);
+    if (!kept)
+        return out_of_memory(error);
+    if (kept->number == key)
+        return true;
+    kept->number = key;
+    return spool_put(&merge->spool, record->json, &kept->record, error);
+}
+
+static bool take_summary(struct merge *merge, uint64_t source, const struct log_record *record,
+                         struct error *error)
+{
+    const struct summary *told = &record->summary;
+    const struct {
+        uint64_t *total;
+        uint64_t told;
+    } totals[] = {{&merge->totals.launches, told->launches},
+                  {&merge->totals.graph_launches, told->graph_launches},
+                  {&merge->totals.allocations, told->allocations},
+                  {&merge->totals.suppressed, told->suppressed},
+                  {&merge->totals.substituted, told->substituted},
+                  {&merge->coverage.processes, record->coverage.processes},
+                  {&merge->coverage.unfinished, record->coverage.unfinished},
+                  {&merge->coverage.hosts, record->coverage.hosts}};
+    for (size_t i = 0; i < COUNT_OF(totals); i++)
+        count_up(totals[i].total, raise_to(merge, source, FIRST_TOTAL + i, totals[i].told));
+    merge->summarised += raise_to(merge, source, SUMMARISED, 1);
+    merge->active += raise_to(merge, source, ACTIVE, told->launches || told->never_launched.count);
+    const bool is_stale = !told->final && get(merge, source, FINISHED);
+    if (record->from_process) {
+        merge->finished += raise_to(merge, source, FINISHED, told->final);
+        tell_errors(merge, source, told->errors);
+        tell_repeats(merge, source, told);
+    }
+    if (!add_names(&merge->unchecked, told->unchecked, NULL))
+        return out_of_memory(error);
+    return is_stale || keep_lists(merge, source, record, error);
+}
+
+static bool take(struct merge *merge, const struct log_record *record, struct error *error)
+{
+    const uint64_t source = source_of(merge, record);
+    merge->totals.dry_run |= record->summary.dry_run;
+    if (!add_names(&merge->hosts, host_of(record), NULL) ||
+        !add_names(&merge->devices, record->coverage.devices, NULL))
+        return out_of_memory(error);
+    switch (record->type) {
+    case LOG_START:
+        return true;
+    case LOG_FINDING:
+        return take_finding(merge, source, record, error);
+    case LOG_SUMMARY:
+        return take_summary(merge, source, record, error);
+    case LOG_EVENT:
+        return take_event(merge, source, record, error);
+    default:
+        return take_inventory(merge, source, record, error);
+    }
+}
+
+bool merge_take(void *context, const struct log_record *record, struct error *error)
+{
+    struct merge *merge = context;
+    merge->failed =
+        !take(merge, record, error) || (merge->counters.failed && !out_of_memory(error));
+    return !merge->failed;
+}
+
+bool merge_unchecked(struct merge *merge, const char *format, ...)
+{
+    struct text sentence = {0};
+    size_t number;
+    va_list args;
+    va_start(args, format);
+    text_vprintf(&sentence, format, args);
+    va_end(args);
+    const bool added =
+        !sentence.failed && string_table_add(&merge->unchecked, text_string(&sentence), &number);
+    text_close(&sentence);
+    merge->failed |= !added;
+    return added;
+}
+
+void merge_close(struct merge *merge)
+{
+    for (size_t i = 0; i < merge->fault_count; i++) {
+        ranges_close(&merge->faults[i].ranks);
+        ranges_close(&merge->faults[i].hosts);
+    }
+    free(merge->faults);
+    free(merge->inventory.items);
+    free(merge->events.items);
+    free(merge->summaries.items);
+    counters_close(&merge->counters);
+    spool_close(&merge->spool);
+    string_table_close(&merge->hosts);
+    string_table_close(&merge->devices);
+    string_table_close(&merge->unchecked);
+}

@@ -1,0 +1,242 @@
+#include <inttypes.h>
+
+#include "policy/base/array.h"
+#include "shim/cli/report/merge.h"
+
+struct writer {
+    struct merge *merge;
+    struct decoder *decoder;
+    struct output *output;
+    struct error *error;
+    struct log_record record; /* the one fetched last */
+    struct summary summary;
+    bool failing;
+    bool trouble;
+};
+
+static bool fetch(struct writer *writer, struct spooled place)
+{
+    struct span json;
+    return spool_get(&writer->merge->spool, place, &json, writer->error) &&
+           (decode(writer->decoder, json, &writer->record) == DECODE_RECORD ||
+            error_set(writer->error, "out of memory"));
+}
+
+static bool write_inventory(struct writer *writer)
+{
+    const struct kept_list *inventory = &writer->merge->inventory;
+    for (size_t i = 0; i < inventory->count; i++) {
+        if (!fetch(writer, inventory->items[i].record))
+            return false;
+        if (writer->record.type == LOG_KERNEL)
+            output_kernel_row(writer->output, &writer->record.kernel);
+        else
+            output_support(writer->output, &writer->record.support);
+    }
+    return true;
+}
+
+static bool write_events(struct writer *writer)
+{
+    const struct kept_list *events = &writer->merge->events;
+    for (size_t i = 0; i < events->count; i++) {
+        if (!fetch(writer, events->items[i].record))
+            return false;
+        writer->trouble |= !strcmp(writer->record.event.action, "trouble");
+        output_event(writer->output, &writer->record.event, events->items[i].number);
+    }
+    return true;
+}
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* The gravest first; then the earliest, which is the likeliest cause of the others. */
+static int fault_order(const void *left, const void *right)
+{
+    const struct fault *a = left;
+    const struct fault *b = right;
+    if (a->severity != b->severity)
+        return COMPARE(b->severity, a->severity);
+    if (a->first_ms != b->first_ms)
+        return COMPARE(a->first_ms, b->first_ms);
+    return COMPARE(a->example.offset, b->example.offset);
+}
+
+static int name_order(const void *left, const void *right)
+{
+    return strverscmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* `hosts` has room for every host. */
+static bool write_fault(struct writer *writer, const struct fault *fault, const char **hosts)
+{
+    if (!fetch(writer, fault->example))
+        return false;
+    struct finding *finding = &writer->record.finding;
+    finding->severity = fault->severity;
+    finding->count = fault->count;
+    writer->failing |= filter_fails(writer->merge->options, finding);
+    writer->summary.errors += finding->severity == SEVERITY_ERROR;
+    writer->summary.warnings += finding->severity == SEVERITY_WARNING;
+    if (!fault->processes) {
+        output_finding(writer->output, finding);
+        return true;
+    }
+    count_up(&writer->summary.repeats, fault->count - 1);
+
+    size_t host_count = 0;
+    for (size_t i = 0; i < fault->hosts.count; i++) {
+        const struct range run = ranges_items(&fault->hosts)[i];
+        for (size_t number = run.first; number <= run.last; number++)
+            hosts[host_count++] = writer->merge->hosts.items[number];
+    }
+    qsort(hosts, host_count, sizeof *hosts, name_order);
+    struct text ranks = {0};
+    ranges_print(&ranks, &fault->ranks);
+    const struct spread spread = {fault->processes,    fault->ranks.count ? ranks.data : NULL,
+                                  {hosts, host_count}, fault->first_ms,
+                                  fault->last_ms,      writer->merge->counts_are_floors};
+    output_merged_finding(writer->output, finding, &spread);
+    const bool ok = !ranks.failed || error_set(writer->error, "out of memory");
+    text_close(&ranks);
+    return ok;
+}
+
+static bool write_faults(struct writer *writer)
+{
+    struct merge *merge = writer->merge;
+    const char **hosts = calloc(merge->hosts.count + 1, sizeof *hosts);
+    bool ok = hosts || error_set(writer->error, "out of memory");
+    bool all_shown = true;
+    if (merge->fault_count)
+        qsort(merge->faults, merge->fault_count, sizeof *merge->faults, fault_order);
+    for (size_t i = 0; ok && i < merge->fault_count; i++) {
+        const struct fault *fault = &merge->faults[i];
+        count_up(&writer->summary.suppressed, fault->disposition == FINDING_SUPPRESSED);
+        ok = fault->disposition != FINDING_SHOWN || write_fault(writer, fault, hosts);
+        all_shown &= fault->disposition == FINDING_SHOWN;
+    }
+    if (all_shown && merge->repeats_told > merge->repeats_seen)
+        count_up(&writer->summary.repeats, merge->repeats_told - merge->repeats_seen);
+    free(hosts);
+    return ok;
+}
+
+/* Names, each with the number of summaries that list it. */
+struct poll {
+    struct string_table names;
+    struct counters votes;
+    const char **agreed;
+};
+
+static bool poll_add(struct poll *poll, struct name_list names, uint64_t votes)
+{
+    for (size_t i = 0, number; i < names.count; i++) {
+        if (!string_table_add(&poll->names, names.items[i], &number))
+            return false;
+        const uint64_t key = key_number(0, number);
+        counters_set(&poll->votes, key, counters_get(&poll->votes, key) + votes);
+    }
+    return !poll->votes.failed;
+}
+
+static bool poll_result(struct poll *poll, uint64_t quorum, struct name_list *result)
+{
+    poll->agreed = calloc(poll->names.count + 1, sizeof *poll->agreed);
+    *result = (struct name_list){poll->agreed, 0};
+    for (size_t i = 0; poll->agreed && i < poll->names.count; i++) {
+        if (counters_get(&poll->votes, key_number(0, i)) >= quorum)
+            poll->agreed[result->count++] = poll->names.items[i];
+    }
+    return poll->agreed;
+}
+
+static void poll_close(struct poll *poll)
+{
+    string_table_close(&poll->names);
+    counters_close(&poll->votes);
+    free(poll->agreed);
+}
+
+/*
+ * A kernel that never ran on one rank is a fault. One that a rank never launched is idle, and a
+ * suppression is unused, only if the other ranks agree.
+ */
+static bool gather_lists(struct writer *writer, struct poll polls[3])
+{
+    const struct merge *merge = writer->merge;
+    const struct summary *told = &writer->record.summary;
+    struct summary *summary = &writer->summary;
+    bool ok = true;
+    for (size_t i = 0; ok && i < merge->summaries.count; i++) {
+        if (!fetch(writer, merge->summaries.items[i].record))
+            return false;
+        ok = poll_add(&polls[0], told->never_ran, 1) &&
+             poll_add(&polls[1], told->never_launched, 1) &&
+             poll_add(&polls[2], told->unused_suppressions, 1);
+    }
+    const struct name_list unused_here = filter_unused(merge->filter);
+    ok = ok && poll_add(&polls[2], unused_here, merge->summarised) &&
+         poll_result(&polls[0], 1, &summary->never_ran) &&
+         poll_result(&polls[1], merge->active, &summary->never_launched) &&
+         poll_result(&polls[2], merge->summarised, &summary->unused_suppressions);
+    free((void *)unused_here.items);
+    return ok || error_set(writer->error, "out of memory");
+}
+
+/* What the logs show to be missing from them. */
+static bool note_gaps(struct writer *writer, uint64_t unfinished)
+{
+    struct merge *merge = writer->merge;
+    const uint64_t lost = merge->errors_told - merge->errors_seen;
+    if (unfinished)
+        merge_unchecked(merge,
+                        "%" PRIu64 " %s no final summary (still running, killed or cut off), so "
+                        "counts may be too low",
+                        unfinished, unfinished == 1 ? "process has" : "processes have");
+    if (lost)
+        merge_unchecked(merge,
+                        "the summaries count %" PRIu64 " %s that these logs do not hold; give the "
+                        "earlier part of the logs too",
+                        lost, lost == 1 ? "error" : "errors");
+    count_up(&writer->summary.errors, lost);
+    writer->failing |= lost > 0;
+    return !merge->failed || error_set(writer->error, "out of memory");
+}
+
+static bool write_summary(struct writer *writer)
+{
+    struct merge *merge = writer->merge;
+    const uint64_t unfinished = merge->processes - merge->finished;
+    struct poll polls[3] = {0};
+    const bool ok = gather_lists(writer, polls) && note_gaps(writer, unfinished);
+    if (ok) {
+        struct coverage coverage = merge->coverage;
+        count_up(&coverage.processes, merge->processes);
+        count_up(&coverage.unfinished, unfinished);
+        /* An earlier report names only the hosts that had findings. */
+        if (coverage.hosts < merge->hosts.count)
+            coverage.hosts = merge->hosts.count;
+        coverage.devices = string_table_names(&merge->devices);
+        writer->summary.unchecked = string_table_names(&merge->unchecked);
+        output_summary(writer->output, &writer->summary, &coverage);
+    }
+    for (size_t i = 0; i < COUNT_OF(polls); i++)
+        poll_close(&polls[i]);
+    return ok;
+}
+
+bool merge_write(struct merge *merge, struct decoder *decoder, struct output *output, bool *failing,
+                 struct error *error)
+{
+    struct writer writer = {merge, decoder, output, error, .summary = merge->totals};
+    writer.summary.final = true;
+    merge->counts_are_floors |=
+        merge->repeats_told > merge->repeats_seen || merge->processes > merge->finished;
+    counters_close(&merge->counters);
+    const bool ok = write_inventory(&writer) && write_faults(&writer) && write_events(&writer) &&
+                    write_summary(&writer);
+    *failing = writer.failing || (merge->options->fail_on == FAIL_ON_UNCHECKED &&
+                                  (merge->unchecked.count || writer.trouble));
+    return ok;
+}

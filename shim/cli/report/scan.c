@@ -1,0 +1,176 @@
+#include "shim/cli/report/scan.h"
+
+#include <archive.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+    MOST_FALSE_STARTS = 64, /* a line; each may read to its end */
+    BLOCK = 64 << 10
+};
+
+static void note(struct scan *scan, struct scan_fault *fault)
+{
+    if (!fault->count++)
+        fault->line = scan->lines;
+}
+
+static struct span after(struct span bytes, size_t size)
+{
+    return span_of(bytes.data + size, bytes.size - size);
+}
+
+static bool starts(struct span bytes, const char *word)
+{
+    return bytes.size >= strlen(word) && !memcmp(bytes.data, word, strlen(word));
+}
+
+/* Moves to the next place where `word` stands. */
+static bool seek(struct span *bytes, const char *word)
+{
+    const uint8_t *at = memmem(bytes->data, bytes->size, word, strlen(word));
+    if (at)
+        *bytes = after(*bytes, (size_t)(at - bytes->data));
+    return at;
+}
+
+static bool holds(struct span bytes, const char *word)
+{
+    return seek(&bytes, word);
+}
+
+static bool is_text_record(struct span line)
+{
+    static const char *const always[] = {"start:", "summary:", "summary so far:", "again:"};
+    if (!seek(&line, "cuvet: "))
+        return false;
+    line = after(line, strlen("cuvet: "));
+    if (starts(line, "\033[") && seek(&line, "m"))
+        line = after(line, 1);
+    for (size_t i = 0; i < COUNT_OF(always); i++) {
+        if (starts(line, always[i]))
+            return true;
+    }
+    /* cuvet's other messages go to stderr in any format, and name no [rule]. */
+    return (starts(line, "error:") || starts(line, "warning:") || starts(line, "note:")) &&
+           holds(line, " [");
+}
+
+static bool scan_line(struct scan *scan, struct span line, struct error *error)
+{
+    if (!holds(line, "\"schema\"")) {
+        if (is_text_record(line))
+            note(scan, &scan->as_text);
+        return true;
+    }
+    size_t false_starts = 0;
+    while (seek(&line, "{\"")) {
+        struct log_record record;
+        const enum decode_outcome outcome = decode(scan->decoder, line, &record);
+        if (outcome == DECODE_NO_MEMORY)
+            return error_set(error, "out of memory");
+        if (outcome == DECODE_BROKEN) {
+            const bool given_up = ++false_starts == MOST_FALSE_STARTS;
+            if (given_up || starts(line, "{\"schema\""))
+                note(scan, &scan->broken);
+            line = after(line, given_up ? line.size : 1);
+            continue;
+        }
+        if (outcome == DECODE_NEWER)
+            note(scan, &scan->newer);
+        if (outcome == DECODE_RECORD) {
+            scan->records++;
+            if (!scan->take(scan->context, &record, error))
+                return false;
+        }
+        line = after(line, record.json.size);
+    }
+    return true;
+}
+
+static bool end_line(struct scan *scan, struct error *error)
+{
+    scan->lines++;
+    if (scan->partial.failed)
+        return error_set(error, "out of memory");
+    bool ok = true;
+    if (scan->overflowed)
+        note(scan, &scan->too_long);
+    else
+        ok = scan_line(scan, text_span(&scan->partial), error);
+    text_clear(&scan->partial);
+    scan->overflowed = false;
+    return ok;
+}
+
+bool scan_feed(struct scan *scan, struct span bytes, struct error *error)
+{
+    while (bytes.size) {
+        const uint8_t *end = memchr(bytes.data, '\n', bytes.size);
+        const size_t length = end ? (size_t)(end - bytes.data) : bytes.size;
+        scan->overflowed |= length > LOG_LONGEST_LINE - scan->partial.size;
+        if (!scan->overflowed)
+            text_append(&scan->partial, bytes.data, length);
+        if (end && !end_line(scan, error))
+            return false;
+        bytes = after(bytes, length + (end != NULL));
+    }
+    return true;
+}
+
+bool scan_finish(struct scan *scan, struct error *error)
+{
+    return (!scan->partial.size && !scan->partial.failed && !scan->overflowed) ||
+           end_line(scan, error);
+}
+
+static bool unpacking_failed(struct archive *archive, struct error *error)
+{
+    const int code = archive_errno(archive);
+    const char *why = code > 0 && code != EILSEQ ? strerror(code) : archive_error_string(archive);
+    return error_set(error, "%s", why ? why : "it is cut off or damaged");
+}
+
+static bool scan_archive(struct scan *scan, struct archive *archive, int fd, struct error *error)
+{
+    archive_read_support_filter_gzip(archive);
+    archive_read_support_filter_zstd(archive);
+    archive_read_support_filter_xz(archive);
+    archive_read_support_filter_bzip2(archive);
+    archive_read_support_format_empty(archive);
+    archive_read_support_format_raw(archive);
+    struct archive_entry *entry;
+    int status = archive_read_open_fd(archive, fd, BLOCK);
+    if (status == ARCHIVE_OK)
+        status = archive_read_next_header(archive, &entry);
+    while (status == ARCHIVE_OK) {
+        const void *block;
+        size_t size;
+        la_int64_t offset;
+        status = archive_read_data_block(archive, &block, &size, &offset);
+        if (status == ARCHIVE_OK && !scan_feed(scan, span_of(block, size), error))
+            return false;
+    }
+    return scan_finish(scan, error) && (status == ARCHIVE_EOF || unpacking_failed(archive, error));
+}
+
+bool scan_file(struct scan *scan, const char *path, struct error *error)
+{
+    const bool is_stdin = !strcmp(path, "-");
+    const int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_set(error, "%s", strerror(errno));
+    struct archive *archive = archive_read_new();
+    const bool ok =
+        archive ? scan_archive(scan, archive, fd, error) : error_set(error, "out of memory");
+    archive_read_free(archive);
+    if (!is_stdin)
+        close(fd);
+    return ok;
+}
+
+void scan_close(struct scan *scan)
+{
+    text_close(&scan->partial);
+}
