@@ -20,3 +20,8 @@ endfunction()
 
 write_driver_exports(${CMAKE_CURRENT_BINARY_DIR}/standin_driver)
 standin(standin_driver libcuda 1 driver)
+foreach(major 12 13)
+  write_runtime_exports(${CMAKE_CURRENT_BINARY_DIR}/standin_runtime${major} ${major})
+  standin(standin_runtime${major} libcudart ${major} runtime)
+  target_compile_definitions(standin_runtime${major} PRIVATE RUNTIME_MAJOR=${major})
+endforeach()

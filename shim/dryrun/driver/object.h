@@ -70,9 +70,6 @@ void driver_unlock(const int32_t *guard);
 /* Holds the lock to the end of the enclosing block. */
 #define LOCKED const int32_t guard __attribute__((cleanup(driver_unlock), unused)) = driver_lock()
 
-/* A parameter that makes no difference to a dry run. */
-#define IGNORED __attribute__((unused))
-
 static inline CUresult require(bool condition)
 {
     return condition ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;

@@ -1,0 +1,29 @@
+/*
+ * The calls that are one line each. An enumeration or structure that a row casts has the same
+ * values or layout in both APIs.
+ *
+ *   FORWARD(name, parameters, driver call, its version, arguments...)   in the thread's context
+ *   QUERY(the same)                                                     needs no context
+ *   VARIANT(name, parameters, another call of the runtime)
+ */
+#include "shim/dryrun/runtime/state.h"
+
+#define VARIANT(name, parameters, call)                                                            \
+    cudaError_t name parameters                                                                    \
+    {                                                                                              \
+        return remember(call);                                                                     \
+    }
+#define FORWARD(name, parameters, ...)                                                             \
+    VARIANT(name, parameters, runtime_enter() ?: DRIVER(__VA_ARGS__))
+#define QUERY(name, parameters, ...)                                                               \
+    VARIANT(name, parameters, runtime_start() ?: DRIVER(__VA_ARGS__))
+
+static CUmemLocation location_of(struct cudaMemLocation location)
+{
+    return (CUmemLocation){(CUmemLocationType)location.type, location.id};
+}
+
+#include "shim/dryrun/runtime/forwards.def"
+#if RUNTIME_MAJOR == 12
+#include "shim/dryrun/runtime/forwards12.def"
+#endif
