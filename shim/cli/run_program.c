@@ -21,7 +21,9 @@ static bool is_executable(const char *path)
 
 static void search_path(struct text *path, const char *name)
 {
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    const char *folders = getenv("PATH");
+    if (!folders)
+        folders = "/bin:/usr/bin";
     while (!strchr(name, '/')) {
         const int length = (int)strcspn(folders, ":");
         text_printf(path, "%.*s%s%s", length, folders, length ? "/" : "", name);

@@ -46,7 +46,8 @@ static const struct layout *find_layout(void)
     int minor = 0;
     /* The layout still moves between alphas and betas. */
     if (&Py_Version)
-        minor = Py_Version >> 24 == 3 && (Py_Version & 0xf0) >= 0xc0 ? Py_Version >> 16 & 0xff : 0;
+        minor =
+            Py_Version >> 24 == 3 && (Py_Version & 0xf0) >= 0xc0 ? (uint8_t)(Py_Version >> 16) : 0;
     else if (!Py_GetVersion || sscanf(Py_GetVersion(), "3.%2d.", &minor) != 1)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(layouts); i++) {

@@ -260,14 +260,12 @@ static bool read_substitution(struct setting *setting)
     };
     struct options *options = setting->options;
     struct substitution *items = NULL;
-    if (!made.glob || !made.file || (named && !made.kernel))
-        out_of_memory(setting);
-    else if (access(made.file, R_OK) != 0)
+    const bool copied = made.glob && made.file && (!named || made.kernel);
+    out_of_memory(setting); /* unless there is a better reason */
+    if (copied && access(made.file, R_OK) != 0)
         error_write(setting->error, "cannot read %s: %m", made.file);
-    else if (can_be_read_again(setting, made.file) &&
-             !(items = realloc(options->substitutions,
-                               (options->substitution_count + 1) * sizeof *items)))
-        out_of_memory(setting);
+    else if (copied && can_be_read_again(setting, made.file))
+        items = realloc(options->substitutions, (options->substitution_count + 1) * sizeof *items);
     if (!items) {
         substitution_close(&made);
         return false;

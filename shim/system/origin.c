@@ -34,15 +34,15 @@ int64_t origin_rank(void)
 void origin_fill_in(struct text *out, const char *pattern)
 {
     for (; *pattern; pattern++) {
-        if (*pattern != '%' || !pattern[1])
+        const bool is_placeholder = *pattern == '%' && pattern[1];
+        pattern += is_placeholder;
+        if (!is_placeholder || *pattern == '%')
             text_append(out, pattern, 1);
-        else if (*++pattern == 'p')
+        else if (*pattern == 'p')
             text_printf(out, "%d", getpid());
         else if (*pattern == 'h')
             text_puts(out, origin_host().text);
-        else if (*pattern == 'r')
-            text_printf(out, "%" PRId64, max64(origin_rank(), 0));
         else
-            text_append(out, pattern, 1);
+            text_printf(out, "%" PRId64, max64(origin_rank(), 0));
     }
 }
