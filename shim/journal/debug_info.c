@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "policy/base/array.h"
+#include "shim/system/abandon.h"
 
 enum {
     MOST_MEMORY = 48 << 20,
@@ -68,6 +69,8 @@ void debug_info_close(void)
 
 void debug_info_after_fork(void)
 {
+    abandon(reader.mappings);
+    abandon(reader.path);
     reader = (struct reader){0};
 }
 

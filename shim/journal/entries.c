@@ -9,6 +9,7 @@
 #include "shim/journal/call_site.h"
 #include "shim/journal/journal.h"
 #include "shim/journal/log.h"
+#include "shim/system/abandon.h"
 
 enum {
     MOST_BYTES = 24 << 20 /* of entries: over 20,000 of a usual size */
@@ -42,8 +43,10 @@ static struct journal_entry unkept;
 
 static void claim_table(void)
 {
-    if (table.generation != log_generation())
-        table = (__typeof__(table)){.generation = log_generation()};
+    if (table.generation == log_generation())
+        return;
+    abandon(table.entries);
+    table = (__typeof__(table)){.generation = log_generation()};
 }
 
 static void write_finding(struct text *out, const struct record_style *style, const void *finding)

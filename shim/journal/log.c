@@ -8,6 +8,7 @@
 #include "shim/journal/sink.h"
 #include "shim/journal/symbols.h"
 #include "shim/journal/tally.h"
+#include "shim/system/abandon.h"
 #include "shim/system/clock.h"
 #include "shim/system/origin.h"
 #include "shim/system/terminal.h"
@@ -32,12 +33,22 @@ static bool memory_has_failed;
 /*
  * A fork does not wait for our lock, since no order among others' fork handlers would be safe. So
  * the child abandons whatever the lock guards, which another thread may have left half changed.
+ * ThreadSanitizer does not yet know, here, that the other threads are gone.
  */
-static void in_child(void)
+__attribute__((no_sanitize("thread"))) static void in_child(void)
 {
     lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     generation++;
-    unseen.count = 0;
+}
+
+static void abandon_parents_state(void)
+{
+    static uint32_t owner = 1;
+    if (owner == generation)
+        return;
+    owner = generation;
+    while (unseen.count)
+        abandon(unseen.items[--unseen.count]);
     sink_after_fork();
     symbols_after_fork();
 }
@@ -211,6 +222,7 @@ bool log_enter(struct visit *visit)
         errno = visit->saved_errno;
         return false;
     }
+    abandon_parents_state();
     if (!opened)
         open_log();
     return true;

@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "shim/system/abandon.h"
 #include "shim/system/clock.h"
 #include "shim/system/origin.h"
 
@@ -253,7 +254,7 @@ void sink_to_stderr(struct span record)
 
 void sink_after_fork(void)
 {
-    /* Not freed: another thread may have been growing it. */
+    abandon(backlog.data);
     backlog = (struct text){0};
     log_file.cut = standard_error.cut = false;
 }

@@ -6,6 +6,7 @@
 
 #include "policy/code/elf_file.h"
 #include "shim/journal/debug_info.h"
+#include "shim/system/abandon.h"
 #include "shim/system/clock.h"
 #include "shim/system/file.h"
 
@@ -180,6 +181,7 @@ void symbols_rest(void)
 
 void symbols_after_fork(void)
 {
+    abandon(answers);
     answers = NULL;
     debug_info_after_fork();
 }

@@ -1,0 +1,5 @@
+/* For memory that a forked child must not free, since another thread may have been changing it. */
+#pragma once
+
+/* Keeps it reachable, so that a program built with LeakSanitizer does not fail on our account. */
+void abandon(const void *memory);
