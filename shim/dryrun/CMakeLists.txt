@@ -13,8 +13,10 @@ function(standin target name major folder)
   # -Bsymbolic: a stand-in's calls to itself, and the addresses that it hands out, must not lead
   # to the shim's hooks of the same names.
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete
-                      LINKER:--version-script=${generated}/exports.map
-                      $<$<NOT:$<BOOL:${CUVET_SANITIZE}>>:LINKER:-z,defs>)
+                      LINKER:--version-script=${generated}/exports.map)
+  if(NOT CUVET_SANITIZE)
+    target_link_options(${target} PRIVATE LINKER:-z,defs)
+  endif()
   add_dependencies(product ${target})
 endfunction()
 
