@@ -44,7 +44,7 @@ function(cuda_program name source)
     OUTPUT ${output}
     COMMAND ${nvcc} -std=c++17 -O2 -Wno-deprecated-gpu-targets -I${PROJECT_SOURCE_DIR}
             -MD -MF ${depfile} -L${CUVET_PROGRAMS}/link/${arg_TOOLKIT}
-            -L${CUVET_DEPS}/cuda${arg_TOOLKIT}/lib -Xlinker "-rpath='$ORIGIN/lib'"
+            -L${CUVET_DEPS}/cuda${arg_TOOLKIT}/lib -Xlinker -rpath=$ORIGIN/lib
             ${source} ${arg_FLAGS} -o ${output}
     DEPENDS ${source} ${arg_DEPENDS}
     DEPFILE ${depfile}
