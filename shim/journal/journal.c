@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -74,10 +75,14 @@ void journal_unseen(const char *what)
 
 void journal_checked(void)
 {
+    static atomic_bool told;
+    if (atomic_load_explicit(&told, memory_order_relaxed))
+        return;
     const int saved_errno = errno;
     struct error error;
     if (!tally_mark(TALLY_CHECKED, &error))
         journal_trouble("%s", error.message);
+    told = true;
     errno = saved_errno;
 }
 

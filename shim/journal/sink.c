@@ -134,14 +134,26 @@ static bool holds_log(void)
            fcntl(log_file.fd, F_GETFL) & O_APPEND && fcntl(log_file.fd, F_GETFD) & FD_CLOEXEC;
 }
 
+/* Such a name leads to whatever the program has since put on that descriptor. */
+static bool names_a_descriptor(const char *path)
+{
+    return !strncmp(path, "/dev/fd/", strlen("/dev/fd/")) || !strcmp(path, "/dev/stdout") ||
+           !strncmp(path, "/proc/self/fd/", strlen("/proc/self/fd/"));
+}
+
 /* Follows the name, so that a rotated log is made anew; but an open log beats none. */
 static bool open_log(const char *path)
 {
     struct stat named;
     if (!holds_log())
         log_file.fd = -1;
-    else if (stat(path, &named) == 0 && same_file(&named, &log_file.file))
+    const bool is_same = stat(path, &named) == 0 && same_file(&named, &log_file.file);
+    if (is_same && log_file.fd >= 0)
         return true;
+    if (!is_same && log_file.file.st_ino && names_a_descriptor(path)) {
+        errno = EBADF;
+        return log_file.fd >= 0;
+    }
 
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0)

@@ -205,8 +205,16 @@ def test_threads_count_exactly_while_another_forks():
     assert counts == [1, 10, 100]
 
 
-def test_a_thread_with_a_tiny_stack():
-    assert script("small-stack").finding("registers")["kernel"] == "small(float*)"
+def test_the_first_call_comes_from_a_thread_with_a_tiny_stack(tmp_path):
+    (tmp_path / "card.ini").write_text("compute_capability = 8.6\n")
+    (tmp_path / "config").write_text("target = card.ini, t5\n")
+    result = script("small-stack", options=f"config={tmp_path}/config log-file={tmp_path}/no/log")
+    assert result.finding("registers")["kernel"] == "small(float*)"
+
+
+def test_a_constructor_waits_for_a_thread_that_logs():
+    result = script(f"load:{SCRIPT.parent}/libjournal_constructor.so", options="summary-interval=9")
+    assert any(frame["line"] for frame in result.finding("registers")["stack"])
 
 
 def test_memory_is_bounded_however_many_findings_differ():
@@ -265,6 +273,17 @@ def test_the_logs_descriptor_is_closed_and_reused(tmp_path):
 )
 def test_descriptor_2_is_closed_and_reused(tmp_path, steps):
     assert script(*[step.format(tmp_path / "data") for step in steps], SCALE).code == 0
+    assert (tmp_path / "data").read_text() == ""
+
+
+def test_a_log_named_by_its_descriptor_does_not_follow_the_number(tmp_path):
+    reader, writer = os.pipe()
+    steps = ("start", f"reuse:3:{tmp_path}/data", SCALE)
+    options = f"log-file=/dev/fd/{writer}"
+    with start(*steps, options=options, pass_fds=[writer], stderr=subprocess.PIPE) as process:
+        assert kinds(parse_log(process.stderr.read()))[1:] == ["finding", "summary"]
+    os.close(reader)
+    os.close(writer)
     assert (tmp_path / "data").read_text() == ""
 
 

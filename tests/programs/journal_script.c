@@ -2,6 +2,7 @@
  * Drives the journal as the hooks would, with no CUDA. Each argument is a step, NAME[:ARG[:ARG]];
  * the last functions list them. It is linked with --wrap, so that it can fail our allocations.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -110,18 +111,24 @@ static void crowd(long rounds, long forks)
 
 static void *find_on_thread(void *unused)
 {
+    journal_start(&(struct start_record){.driver = 13000}, census);
     find("registers", "_Z5smallPf", ROLE_RUNNING);
     return unused;
 }
 
-static void on_small_stack(void)
+static void on_thread(size_t stack)
 {
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, (size_t)PTHREAD_STACK_MIN + 8192);
+    pthread_attr_setstacksize(&attributes, (size_t)PTHREAD_STACK_MIN + stack);
     CHECK(pthread_create(&thread, &attributes, find_on_thread, NULL) == 0);
     pthread_join(thread, NULL);
+}
+
+__attribute__((visibility("default"))) void journal_script_constructing(void)
+{
+    on_thread(1 << 20);
 }
 
 static void many(long count, long name_length)
@@ -205,7 +212,9 @@ static bool journal_step(const char *name, const char *a, const char *b)
     else if (IS("crowd"))
         crowd(number(a), number(b));
     else if (IS("small-stack"))
-        on_small_stack();
+        on_thread(8192);
+    else if (IS("load"))
+        CHECK(dlopen(a, RTLD_NOW));
     else if (IS("late"))
         atexit(late);
     else
