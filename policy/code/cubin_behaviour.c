@@ -148,7 +148,7 @@ static bool describe_kernels(struct graph *graph, struct code_kernel *const *ker
         total.has_effect |= total.calls_beyond && !calls_known;
         if (read && graph->steps <= LIMIT_CALL_STEPS && total.atomic_count <= forms_left) {
             forms_left -= total.atomic_count;
-            read = sass_describe(&total, &kernel_in[i]->behaviour) ||
+            read = sass_describe(&total, graph->cubin->target.arch, &kernel_in[i]->behaviour) ||
                    error_set(graph->error, "out of memory");
         }
         sass_close(&total);

@@ -16,6 +16,7 @@ enum feature {
     MMA_FP8,
     MMA_FP4,
     CLUSTER_BARRIER,
+    MULTIMEM,
     BULK_COPY,
     TENSOR_COPY,
     WGMMA,
@@ -34,6 +35,7 @@ static const struct feature_use features[] = {
     [MMA_FP8] = {"mma.e4m3", .min_arch = 89},
     [MMA_FP4] = {"mma.kind::f8f6f4", .min_arch = 120, .arch_specific = true},
     [CLUSTER_BARRIER] = {"barrier.cluster", .min_arch = 90},
+    [MULTIMEM] = {"multimem.ld_reduce", .min_arch = 90},
     [BULK_COPY] = {"cp.async.bulk", .min_arch = 90},
     [TENSOR_COPY] = {"cp.async.bulk.tensor", .min_arch = 90},
     [WGMMA] = {"wgmma", .min_arch = 90, .arch_specific = true},
@@ -89,6 +91,9 @@ static enum feature feature_of(struct sass_instruction instruction)
         return MBARRIER;
     case 0x9c7: /* UCGABAR_ARV */
         return CLUSTER_BARRIER;
+    case 0x9a4: /* LDGMC, which only reads, and so is no atomic */
+    case 0x9a5:
+        return MULTIMEM;
     case 0x3ba: /* UBLKCP */
         return BULK_COPY;
     case 0x3b4: /* UTMALDG */
@@ -174,7 +179,8 @@ bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee)
     return true;
 }
 
-bool sass_describe(const struct sass_summary *summary, struct kernel_behaviour *behaviour)
+bool sass_describe(const struct sass_summary *summary, int32_t arch,
+                   struct kernel_behaviour *behaviour)
 {
     /* ptxas itself uses a warp reduction to merge the atomics of a warp's lanes. */
     const uint32_t used = summary->features & ~(summary->atomic_count ? 1U << REDUX : 0);
@@ -188,7 +194,7 @@ bool sass_describe(const struct sass_summary *summary, struct kernel_behaviour *
         !(behaviour->atomics = calloc(summary->atomic_count, sizeof *behaviour->atomics)))
         return false;
     for (size_t i = 0; i < summary->atomic_count; i++)
-        behaviour->atomics[behaviour->atomic_count++] = sass_atomic_use(summary->atomics[i]);
+        behaviour->atomics[behaviour->atomic_count++] = sass_atomic_use(summary->atomics[i], arch);
     if (!used)
         return true;
     behaviour->features = calloc((size_t)__builtin_popcount(used), sizeof *behaviour->features);

@@ -22,6 +22,7 @@ bool sass_scan(struct span code, int32_t arch, struct sass_summary *summary);
 bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee);
 
 /* Fills in a behaviour, which its image then owns. False if memory ran out. */
-bool sass_describe(const struct sass_summary *summary, struct kernel_behaviour *behaviour);
+bool sass_describe(const struct sass_summary *summary, int32_t arch,
+                   struct kernel_behaviour *behaviour);
 
 void sass_close(struct sass_summary *summary);

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "policy/code/ptx_isa.h"
+
 enum operation {
     ADD,
     MIN,
@@ -40,7 +42,6 @@ enum family {
     RED,
     RED_ASYNC,
     RED_ASYNC_CLUSTER,
-    MULTIMEM,
     BULK,
     BULK_TENSOR,
     SURFACE
@@ -54,8 +55,7 @@ enum operands {
 };
 
 enum {
-    OPCODE_SHARED_COUNTING = 0xf8c,
-    BASELINE_ARCH = 50
+    OPCODE_SHARED_COUNTING = 0xf8c
 };
 
 static const struct encoding {
@@ -83,8 +83,6 @@ static const struct encoding {
     {0x58d, ATOM, SPACE_SHARED, SWAP},
     {0x378, RED_ASYNC, SPACE_GLOBAL, UNDECODED},
     {0xdbe, RED_ASYNC_CLUSTER, SPACE_SHARED, UNDECODED},
-    {0x9a4, MULTIMEM, SPACE_GLOBAL, UNDECODED},
-    {0x9a5, MULTIMEM, SPACE_GLOBAL, UNDECODED},
     {0x3bb, BULK, SPACE_GENERIC, UNDECODED},
     {0x3b6, BULK_TENSOR, SPACE_GLOBAL, UNDECODED},
     {0x3a0, SURFACE, SPACE_GLOBAL, UNDECODED},
@@ -93,41 +91,38 @@ static const struct encoding {
 
 static const struct {
     const char *name;
-    int32_t first_encoded; /* on earlier architectures the opcode means something else */
-    int32_t min_arch;
+    int32_t min_arch; /* on earlier architectures the opcode means something else */
     bool has_scope;
 } families[] = {
-    [ATOM] = {"atom", 0, BASELINE_ARCH, true},
-    [RED] = {"red", 0, BASELINE_ARCH, true},
-    [RED_ASYNC] = {"red.async", 100, 100, true},
-    [RED_ASYNC_CLUSTER] = {"red.async.cluster", 90, 90, false},
-    [MULTIMEM] = {"multimem.ld_reduce", 90, 90, true},
-    [BULK] = {"cp.reduce.async.bulk", 90, 90, false},
-    [BULK_TENSOR] = {"cp.reduce.async.bulk.tensor", 90, 90, false},
-    [SURFACE] = {"sured", 0, BASELINE_ARCH, false},
+    [ATOM] = {"atom", PTX_OLDEST_ARCH, true},
+    [RED] = {"red", PTX_OLDEST_ARCH, true},
+    [RED_ASYNC] = {"red.async", 100, true},
+    [RED_ASYNC_CLUSTER] = {"red.async.cluster", 90, false},
+    [BULK] = {"cp.reduce.async.bulk", 90, false},
+    [BULK_TENSOR] = {"cp.reduce.async.bulk.tensor", 90, false},
+    [SURFACE] = {"sured", PTX_OLDEST_ARCH, false},
 };
 
 static const struct {
     const char *name;
-    const char *bits; /* for operations that take no arithmetic type */
-    int32_t min_arch;
+    const char *other; /* for bitwise operations on integers, and for min and max of halves */
 } types[] = {
-    [UNTYPED] = {"", "", 0},
-    [U32] = {".u32", ".b32", 0},
-    [S32] = {".s32", ".b32", 0},
-    [U64] = {".u64", ".b64", 0},
-    [S64] = {".s64", ".b64", 0},
-    [B128] = {".b128", ".b128", 90},
-    [F32] = {".f32", "", 0},
-    [F64] = {".f64", "", 60},
-    [F16X2] = {".noftz.f16x2", "", 60},
-    [F16X4] = {".noftz.v2.f16x2", "", 90},
-    [F16X8] = {".noftz.v4.f16x2", "", 90},
-    [BF16X2] = {".noftz.bf16x2", "", 90},
-    [BF16X4] = {".noftz.v2.bf16x2", "", 90},
-    [BF16X8] = {".noftz.v4.bf16x2", "", 90},
-    [F32X2] = {".v2.f32", "", 90},
-    [F32X4] = {".v4.f32", "", 90},
+    [UNTYPED] = {"", NULL},
+    [U32] = {".u32", ".b32"},
+    [S32] = {".s32", NULL},
+    [U64] = {".u64", ".b64"},
+    [S64] = {".s64", NULL},
+    [B128] = {".b128", NULL},
+    [F32] = {".f32", NULL},
+    [F64] = {".f64", NULL},
+    [F16X2] = {".noftz.f16x2", ".noftz.v2.f16"},
+    [F16X4] = {".noftz.v2.f16x2", NULL},
+    [F16X8] = {".noftz.v4.f16x2", NULL},
+    [BF16X2] = {".noftz.bf16x2", ".noftz.v2.bf16"},
+    [BF16X4] = {".noftz.v2.bf16x2", NULL},
+    [BF16X8] = {".noftz.v4.bf16x2", NULL},
+    [F32X2] = {".v2.f32", NULL},
+    [F32X4] = {".v4.f32", NULL},
 };
 
 /* A form, packed four bits a field. */
@@ -194,8 +189,8 @@ uint32_t sass_atomic_form(struct sass_instruction instruction, int32_t arch)
     while (encoding->opcode != sass_opcode(instruction))
         if (++encoding == encodings + COUNT_OF(encodings))
             return 0;
-    if (arch < families[encoding->family].first_encoded ||
-        (arch < 90 && encoding->operands == FLOAT) || sass_is_barrier_arrival(instruction))
+    if (arch < families[encoding->family].min_arch || (arch < 90 && encoding->operands == FLOAT) ||
+        sass_is_barrier_arrival(instruction))
         return 0;
 
     enum atomic_space space = encoding->space;
@@ -219,7 +214,7 @@ uint32_t sass_atomic_form(struct sass_instruction instruction, int32_t arch)
     return form | 1U << FIELD_DECODED | operation << FIELD_OPERATION | type << FIELD_TYPE;
 }
 
-struct atomic_use sass_atomic_use(uint32_t form)
+struct atomic_use sass_atomic_use(uint32_t form, int32_t arch)
 {
     static const char *const operations[] = {".add", ".min", ".max", ".inc",  ".dec",
                                              ".and", ".or",  ".xor", ".exch", ".cas"};
@@ -227,26 +222,28 @@ struct atomic_use sass_atomic_use(uint32_t form)
         [SPACE_GENERIC] = "", [SPACE_GLOBAL] = ".global", [SPACE_SHARED] = ".shared"};
     const uint32_t family = field_of(form, FIELD_FAMILY), type = field_of(form, FIELD_TYPE);
     const uint32_t operation = field_of(form, FIELD_OPERATION);
-    /* has_fallback stays false: only PTX can be rewritten. */
+    const bool is_decoded = field_of(form, FIELD_DECODED);
     struct atomic_use use = {
         .scope = field_of(form, FIELD_SCOPE),
         .space = field_of(form, FIELD_SPACE),
-        .min_arch = (int32_t)max64(families[family].min_arch, types[type].min_arch),
+        .min_arch = families[family].min_arch,
     };
 
     /* Device scope is PTX's default, and shared memory has no scope in machine code. */
     const char *scope = "";
-    if (use.space != SPACE_SHARED && use.scope != SCOPE_DEVICE) {
+    if (use.space != SPACE_SHARED && use.scope != SCOPE_DEVICE)
         scope = use.scope == SCOPE_SYSTEM ? ".sys" : ".cta";
-        use.min_arch = (int32_t)max64(use.min_arch, 60);
-    }
-    const char *type_name = operation >= AND ? types[type].bits : types[type].name;
-    if (operation != ADD && (type == F16X2 || type == BF16X2)) {
-        type_name = type == F16X2 ? ".noftz.v2.f16" : ".noftz.v2.bf16";
-        use.min_arch = 90;
-    }
+    const bool is_other = types[type].other && operation >= (type >= F16X2 ? MIN : AND);
     snprintf(use.form, sizeof use.form, "%s%s%s%s%s", families[family].name, scope,
-             spaces[use.space], field_of(form, FIELD_DECODED) ? operations[operation] : "",
-             type_name);
+             spaces[use.space], is_decoded ? operations[operation] : "",
+             is_other ? types[type].other : types[type].name);
+
+    /* Which GPUs have the form, and whether its PTX could be lowered, is PTX's table to say. */
+    struct ptx_form as_ptx = {0};
+    if (is_decoded && ptx_opcode_of(span_of(use.form, strlen(use.form)), &as_ptx.opcode)) {
+        ptx_classify(&as_ptx, false, (struct code_target){arch, 0}, PTX_OLDEST_VERSION);
+        use.min_arch = as_ptx.min_arch;
+        use.has_fallback = ptx_atomic_use(&as_ptx).has_fallback;
+    }
     return use;
 }

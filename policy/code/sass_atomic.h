@@ -21,7 +21,7 @@ static inline uint32_t sass_bits(struct sass_instruction instruction, int first,
 /* A number that is the same for instructions of one form, or 0 if this is not an atomic. */
 uint32_t sass_atomic_form(struct sass_instruction instruction, int32_t arch);
 
-struct atomic_use sass_atomic_use(uint32_t form);
+struct atomic_use sass_atomic_use(uint32_t form, int32_t arch);
 
 /* Whether this is the arrival at an asynchronous barrier, which shares an opcode with atomics. */
 bool sass_is_barrier_arrival(struct sass_instruction instruction);

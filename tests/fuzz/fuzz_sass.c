@@ -14,7 +14,7 @@ static void check_arch(struct span code, int32_t arch)
     REQUIRE(sass_merge(&caller, &callee));
     REQUIRE(caller.atomic_count == whole.atomic_count && caller.features == whole.features);
 
-    REQUIRE(sass_describe(&whole, &behaviour));
+    REQUIRE(sass_describe(&whole, arch, &behaviour));
     check_behaviour(&behaviour);
     free(behaviour.atomics);
     free(behaviour.features);
