@@ -59,7 +59,7 @@ static void find_linked(struct host_file *file)
         file->linked[file->linked_count++] =
             pointer ? pointer : relocated_value(elf, section.sh_addr + at + WRAPPER_POINTER);
     }
-    if (file->linked_count)
+    if (file->linked_count && elf->header.e_type != ET_REL)
         file->link_inputs = section_named(elf, "__nv_relfatbin");
 }
 
@@ -70,7 +70,7 @@ bool host_open(struct span bytes, struct host_file *file, struct error *error)
         return false;
     if (!file->elf.section_count)
         file->rest = bytes;
-    else if (file->elf.header.e_type != ET_REL)
+    else
         find_linked(file);
     return true;
 }
@@ -135,7 +135,9 @@ static size_t gap_here(const struct host_file *file)
             at++;
         return at;
     }
-    while (at < stretch.size && span_u64(stretch, at) != FATBIN_START)
+    /* It is the address that is aligned, and a section need not start on such a one. */
+    at = (size_t)(-file->address % ALIGNMENT);
+    while (at < stretch.size && span_u64(file->rest, at) != FATBIN_START)
         at += ALIGNMENT;
     return at;
 }

@@ -11,7 +11,7 @@
 #define LIMIT_EXPANSION 1024
 #define LIMIT_SMALL_IMAGE_BYTES (UINT64_C(64) << 20)
 
-#define LIMIT_MODULE_ENTRIES 4096
+#define LIMIT_MODULE_ENTRIES 256
 #define LIMIT_ELF_SECTIONS (1U << 20)
 
 /* Places in one host file that have the first bytes of a fat binary and not the rest. */

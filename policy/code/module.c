@@ -160,43 +160,51 @@ bool module_can_unpack(const struct code_entry *entry, struct error *error)
     return true;
 }
 
-static bool decompress(const struct code_entry *entry, struct text *scratch, struct error *error)
+static bool decompress(const struct code_entry *entry, void *room, struct error *error)
 {
     const struct span stored = entry->stored;
     const size_t size = (size_t)entry->size;
-    text_clear(scratch);
-    /* Not by appending: that would copy the old contents and ask for up to twice the size. */
-    if (scratch->capacity <= size) {
-        text_close(scratch);
-        scratch->data = malloc(size + 1);
-        if (!scratch->data)
-            return error_set(error, "out of memory for an image of %s", words_size(size).text);
-        scratch->capacity = size + 1;
-    }
-    bool whole;
+    if (!room)
+        return error_set(error, "out of memory for an image of %s", words_size(size).text);
     if (entry->codec == CODEC_ZSTD)
-        whole = ZSTD_decompress(scratch->data, size, stored.data, stored.size) == size;
-    else
-        whole = stored.size <= LZ4_MAX_INPUT_SIZE &&
-                LZ4_decompress_safe((const char *)stored.data, scratch->data, (int)stored.size,
-                                    (int)size) == (int)size;
-    scratch->size = whole ? size : 0;
-    scratch->data[scratch->size] = '\0';
-    return whole || error_set(error, "the %s data is damaged",
-                              entry->codec == CODEC_ZSTD ? "Zstandard" : "LZ4");
+        return ZSTD_decompress(room, size, stored.data, stored.size) == size ||
+               error_set(error, "its Zstandard data is damaged");
+    return (stored.size <= LZ4_MAX_INPUT_SIZE &&
+            LZ4_decompress_safe((const char *)stored.data, room, (int)stored.size, (int)size) ==
+                (int)size) ||
+           error_set(error, "its LZ4 data is damaged");
+}
+
+bool module_unpack_into(const struct code_entry *entry, void *room, struct span *plain,
+                        struct error *error)
+{
+    if (!module_can_unpack(entry, error) ||
+        (entry->codec != CODEC_NONE && !decompress(entry, room, error)))
+        return false;
+    *plain = entry->codec == CODEC_NONE ? entry->stored : span_of(room, (size_t)entry->size);
+    while (entry->kind == CODE_PTX && plain->size && !span_u8(*plain, plain->size - 1))
+        plain->size--;
+    return true;
 }
 
 bool module_unpack(const struct code_entry *entry, struct text *scratch, struct span *plain,
                    struct error *error)
 {
-    if (!module_can_unpack(entry, error))
-        return false;
-    if (entry->codec != CODEC_NONE && !decompress(entry, scratch, error))
-        return false;
-    *plain = entry->codec == CODEC_NONE ? entry->stored : text_span(scratch);
-    while (entry->kind == CODE_PTX && plain->size && !span_u8(*plain, plain->size - 1))
-        plain->size--;
-    return true;
+    if (entry->codec == CODEC_NONE || !module_can_unpack(entry, NULL))
+        return module_unpack_into(entry, NULL, plain, error);
+    /* Not by appending: that would copy the old contents and ask for up to twice the size. */
+    const size_t size = (size_t)entry->size;
+    if (scratch->capacity <= size) {
+        text_close(scratch);
+        scratch->data = malloc(size + 1);
+        scratch->capacity = scratch->data ? size + 1 : 0;
+    }
+    text_clear(scratch);
+    const bool unpacked = module_unpack_into(entry, scratch->data, plain, error);
+    scratch->size = unpacked ? size : 0;
+    if (scratch->data)
+        scratch->data[scratch->size] = '\0';
+    return unpacked;
 }
 
 struct phrase code_target_name(struct code_target target)

@@ -69,6 +69,10 @@ struct span module_bytes_at(const void *image);
 bool module_unpack(const struct code_entry *entry, struct text *scratch, struct span *plain,
                    struct error *error);
 
+/* The same into the caller's room for `size` bytes, which an uncompressed entry does not need. */
+bool module_unpack_into(const struct code_entry *entry, void *room, struct span *plain,
+                        struct error *error);
+
 /* Whether module_unpack() would try: the entry is of a known kind and within the limits. */
 bool module_can_unpack(const struct code_entry *entry, struct error *error);
 
