@@ -12,6 +12,8 @@
 static const struct command commands[] = {
     {COMMAND_RUN, command_run, "[options] -- PROGRAM [ARG...]",
      "Run a program, and check each launch and allocation that it makes"},
+    {COMMAND_AUDIT, command_audit, "[options] FILE|DIR...",
+     "Say which GPUs a program, library or wheel runs on, without running it"},
     {COMMAND_LOWER, command_lower, "--target DEVICE [options] IN -o OUT.ptx",
      "Rewrite PTX for a device that lacks some of its atomics"},
     {COMMAND_REPORT, command_report, "[options] LOG...",

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "policy/audit/support.h"
 #include "shim/record/record.h"
 
 struct output;
@@ -43,19 +44,6 @@ void output_merged_finding(struct output *output, const struct finding *finding,
 void output_kernel(struct output *output, const char *object, const struct code_image *image,
                    const struct code_kernel *kernel);
 void output_kernel_row(struct output *output, const struct kernel_record *row);
-
-/* How code fares on a device, from best to worst. */
-enum support {
-    SUPPORT_NATIVE,
-    SUPPORT_JIT,      /* compiled from PTX when it is loaded */
-    SUPPORT_FALLBACK, /* runs with --fallback auto */
-    SUPPORT_UNKNOWN,
-    SUPPORT_PARTIAL, /* a library, some of whose kernels do not run */
-    SUPPORT_STUB,    /* a kernel that loads and does nothing */
-    SUPPORT_MISSING, /* a kernel not built for a device that its library otherwise serves */
-    SUPPORT_FAILS,
-    SUPPORT_COUNT
-};
 
 /* As records spell it: "native", "jit"... */
 const char *support_name(enum support support);

@@ -93,6 +93,7 @@ struct options {
     enum static_runtime static_runtime;
     char *cupti;
     bool kernels;               /* audit --kernels */
+    int64_t jobs;               /* audit --jobs; negative if not given */
     char *output;               /* lower -o */
     bool list;                  /* devices --list */
     int64_t dump;               /* devices --dump; -1 when not given */

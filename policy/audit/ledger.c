@@ -1,0 +1,117 @@
+#include "policy/audit/ledger.h"
+
+#include "policy/base/array.h"
+
+struct library *library_open(const struct audit_plan *plan)
+{
+    struct library *library = malloc(sizeof *library);
+    if (library)
+        *library = (struct library){.plan = plan, .toolkit = UNKNOWN};
+    return library;
+}
+
+void library_close(struct library *library)
+{
+    if (!library)
+        return;
+    struct ledger_kernel *kernel = library->kernels;
+    struct ledger_cause *cause = library->causes;
+    HASH_CLEAR(hh, library->kernels);
+    HASH_CLEAR(hh, library->causes);
+    for (struct ledger_kernel *next; kernel; kernel = next) {
+        next = kernel->hh.next;
+        free(kernel);
+    }
+    for (struct ledger_cause *next; cause; cause = next) {
+        next = cause->hh.next;
+        free(cause);
+    }
+    free(library->notes);
+    free(library);
+}
+
+void library_add_unread(struct library *library)
+{
+    library->has_unread = true;
+}
+
+void library_end_file(struct library *library)
+{
+    memset(library->links, 0, sizeof library->links);
+}
+
+bool library_has_code(const struct library *library)
+{
+    return library->kernels || library->failed;
+}
+
+struct ledger_kernel *ledger_kernel(struct library *library, const char *symbol)
+{
+    /* With its NUL, so that even an empty symbol differs from none. */
+    const size_t size = symbol ? strlen(symbol) + 1 : 0, cells = library->plan->device_count;
+    const char *key = symbol ? symbol : "";
+    struct ledger_kernel *kernel;
+    HASH_FIND(hh, library->kernels, key, (uint32_t)size, kernel);
+    if (kernel)
+        return kernel;
+
+    kernel = calloc(1, sizeof *kernel + cells + size);
+    if (kernel) {
+        memset(kernel->cells, NO_CELL, cells);
+        key = memcpy(kernel->cells + cells, key, size);
+        kernel->symbol = symbol ? key : NULL;
+        kernel->number = HASH_COUNT(library->kernels);
+        HASH_ADD_KEYPTR(hh, library->kernels, key, (uint32_t)size, kernel);
+        if (kernel->hh.tbl)
+            return kernel;
+    }
+    free(kernel);
+    library->failed = true;
+    return NULL;
+}
+
+const struct verdict *ledger_cause(struct library *library, const struct verdict *verdict)
+{
+    /* The key is all of its bytes, so those after the strings' ends must be the same too. */
+    struct verdict key;
+    memset(&key, 0, sizeof key);
+    key.rule = verdict->rule;
+    key.actual = verdict->actual;
+    key.limit = verdict->limit;
+    memcpy(key.message, verdict->message, strlen(verdict->message));
+    memcpy(key.fix, verdict->fix, strlen(verdict->fix));
+
+    struct ledger_cause *cause;
+    HASH_FIND(hh, library->causes, &key, sizeof key, cause);
+    if (cause)
+        return &cause->verdict;
+    cause = calloc(1, sizeof *cause);
+    if (cause) {
+        memcpy(&cause->verdict, &key, sizeof key);
+        HASH_ADD(hh, library->causes, verdict, sizeof key, cause);
+        if (cause->hh.tbl)
+            return &cause->verdict;
+    }
+    free(cause);
+    library->failed = true;
+    return NULL;
+}
+
+void ledger_note(struct library *library, struct ledger_note note)
+{
+    if (!note.verdict ||
+        !ARRAY_RESERVE(library->notes, library->note_capacity, library->note_count + 1)) {
+        library->failed = true;
+        return;
+    }
+    note.order = (uint32_t)library->note_count;
+    library->notes[library->note_count++] = note;
+}
+
+void ledger_notes(struct library *library, struct ledger_note note, const struct verdicts *verdicts)
+{
+    for (size_t i = 0; i < verdicts->count; i++) {
+        note.verdict = ledger_cause(library, &verdicts->items[i]);
+        ledger_note(library, note);
+    }
+}

@@ -1,0 +1,60 @@
+/* What a library's audit has gathered so far. Judging fills it in; concluding reads it. */
+#pragma once
+
+#include <uthash.h>
+
+#include "policy/audit/library.h"
+#include "policy/device/image_choice.h"
+
+#define ANY_DEVICE AUDIT_DEVICES
+#define NO_CELL SUPPORT_COUNT
+
+/* Thousands of kernels share a few verdicts, so each is kept once. */
+struct ledger_cause {
+    struct verdict verdict;
+    UT_hash_handle hh;
+};
+
+struct ledger_kernel {
+    const char *symbol; /* NULL for the one that stands for unread code and device functions */
+    uint32_t number;    /* in the order found */
+    bool has_choice;    /* the program picks among the modules that have it */
+    UT_hash_handle hh;
+    uint8_t cells[]; /* an enum support, or NO_CELL, for each device */
+};
+
+struct ledger_note {
+    const struct ledger_kernel *kernel; /* NULL if it is about the library */
+    const struct verdict *verdict;
+    uint32_t device; /* or ANY_DEVICE */
+    uint32_t order;
+    bool is_absence; /* it says why the kernel is not there for the device */
+};
+
+/* What the driver would make of a file's link inputs: the worst of them, and its verdict. */
+struct ledger_link {
+    enum choice_outcome outcome;
+    const struct verdict *verdict;
+};
+
+struct library {
+    const struct audit_plan *plan;
+    struct ledger_kernel *kernels;
+    struct ledger_cause *causes;
+    struct ledger_note *notes;
+    size_t note_count;
+    size_t note_capacity;
+    struct ledger_link links[AUDIT_DEVICES];
+    int64_t toolkit; /* the newest seen, or UNKNOWN */
+    bool has_unread;
+    bool failed; /* memory ran out */
+};
+
+/* Each finds or adds. If memory runs out they set `failed`, and the first two answer NULL. */
+struct ledger_kernel *ledger_kernel(struct library *library, const char *symbol);
+const struct verdict *ledger_cause(struct library *library, const struct verdict *verdict);
+void ledger_note(struct library *library, struct ledger_note note);
+
+/* A note for each verdict. */
+void ledger_notes(struct library *library, struct ledger_note note,
+                  const struct verdicts *verdicts);

@@ -1,0 +1,46 @@
+/*
+ * The audit of one library, program or static archive: how each kernel fares on each device, and
+ * why. How grave a missing kernel is depends on all the others, so findings come out at the end.
+ */
+#pragma once
+
+#include "policy/audit/support.h"
+#include "policy/audit/survey.h"
+#include "policy/rules/rule.h"
+
+struct library;
+
+/* It borrows the plan. NULL if memory ran out. */
+struct library *library_open(const struct audit_plan *plan);
+void library_close(struct library *library);
+
+/* Judges a complete survey, and keeps nothing of it. */
+void library_add(struct library *library, const struct survey *survey);
+
+/* Says that a part of the library could not be read, so that it cannot pass as whole. */
+void library_add_unread(struct library *library);
+
+/* Says that the link inputs so far were those of a file that has ended. */
+void library_end_file(struct library *library);
+
+/* Whether anything was added that has a kernel, or may have. */
+bool library_has_code(const struct library *library);
+
+struct library_finding {
+    const struct verdict *verdict;
+    enum severity severity;      /* which is not always the rule's own */
+    const struct device *device; /* NULL if it holds on any */
+    const char *symbol;          /* NULL if it is about the library */
+    const char *effect;          /* or NULL */
+};
+
+/* What they are given is good for the call alone. */
+struct library_listener {
+    void (*finding)(void *context, const struct library_finding *finding);
+    /* A cell for each device: first for the library, with no symbol, then for each kernel. */
+    void (*row)(void *context, const char *symbol, const enum support *cells);
+    void *context;
+};
+
+/* Once, after the last module. False, with nothing told, if memory ran out at any point. */
+bool library_conclude(struct library *library, const struct library_listener *listener);

@@ -1,0 +1,231 @@
+#include "policy/audit/survey.h"
+
+#include <stdlib.h>
+
+#include "policy/code/cubin.h"
+#include "policy/code/ptx.h"
+#include "policy/device/image_choice.h"
+#include "policy/fallback/fallback.h"
+
+bool survey_open(struct survey *survey, const struct audit_plan *plan, struct code_module *module,
+                 enum module_place place)
+{
+    *survey = (struct survey){.plan = plan, .module = *module, .place = place};
+    *module = (struct code_module){0};
+    survey->images = calloc(survey->module.count + 1, sizeof *survey->images);
+    if (!survey->images)
+        module_close(&survey->module);
+    return survey->images != NULL;
+}
+
+void survey_close(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->module.count; i++) {
+        image_close(&survey->images[i].image);
+        free(survey->images[i].failure);
+    }
+    free(survey->images);
+    module_close(&survey->module);
+    *survey = (struct survey){0};
+}
+
+static bool is_readable(const struct code_entry *entry)
+{
+    return entry && entry->kind != CODE_OTHER && entry->codec != CODEC_OPAQUE;
+}
+
+const struct code_image *survey_image_of(const struct survey *survey,
+                                         const struct code_entry *entry)
+{
+    const struct survey_image *slot =
+        entry ? &survey->images[entry - survey->module.entries] : NULL;
+    return slot && slot->state == IMAGE_READ ? &slot->image : NULL;
+}
+
+const struct code_entry *survey_nearest(const struct survey *survey, const struct device *device)
+{
+    const struct code_entry *best = NULL;
+    int64_t best_distance = INT64_MAX;
+    for (size_t i = 0; i < survey->module.count; i++) {
+        const struct code_entry *entry = &survey->module.entries[i];
+        /* Of two for one architecture, PTX says more. */
+        const int64_t distance =
+            (int64_t)abs(entry->target.arch - device->arch) * 2 + (entry->kind != CODE_PTX);
+        if (is_readable(entry) && distance < best_distance) {
+            best = entry;
+            best_distance = distance;
+        }
+    }
+    return best;
+}
+
+/* Of one kind, and if `test` is given, among those that pass it. */
+static const struct code_entry *newest(const struct survey *survey, enum code_kind kind,
+                                       bool (*test)(const struct survey *survey, size_t index))
+{
+    const struct code_entry *best = NULL;
+    for (size_t i = 0; i < survey->module.count; i++) {
+        const struct code_entry *entry = &survey->module.entries[i];
+        if (entry->kind == kind && is_readable(entry) &&
+            (!best || entry->target.arch > best->target.arch) && (!test || test(survey, i)))
+            best = entry;
+    }
+    return best;
+}
+
+const struct code_entry *survey_fault_source(const struct survey *survey)
+{
+    return newest(survey, CODE_PTX, NULL);
+}
+
+/* PTX can hold stores that ptxas proves dead, so a cubin of the same target is the better witness.
+ */
+static bool is_witness(const struct survey *survey, size_t index)
+{
+    const struct code_entry *entries = survey->module.entries;
+    for (size_t i = 0; entries[index].kind == CODE_PTX && i < survey->module.count; i++)
+        if (entries[i].kind == CODE_CUBIN && entries[i].target.arch == entries[index].target.arch &&
+            entries[i].target.suffix == entries[index].target.suffix)
+            return false;
+    return true;
+}
+
+static bool is_idle_witness(const struct survey *survey, size_t index)
+{
+    return survey->images[index].state == IMAGE_IDLE && is_witness(survey, index);
+}
+
+const struct code_image *survey_working_image(const struct survey *survey, const char *symbol)
+{
+    const struct code_image *best = NULL;
+    for (size_t i = 0; i < survey->module.count; i++) {
+        const struct code_image *image = &survey->images[i].image;
+        const struct code_kernel *kernel = image_kernel(image, symbol);
+        if (kernel && kernel->behaviour.known && !kernel->behaviour.is_stub &&
+            (!best || image->target.arch > best->target.arch) && is_witness(survey, i))
+            best = image;
+    }
+    return best;
+}
+
+bool survey_ignores(const char *symbol)
+{
+    return strstr(symbol, "11EmptyKernelI") && strstr(symbol, "3cub");
+}
+
+static void want(struct survey *survey, const struct code_entry *entry, bool is_roster)
+{
+    if (!is_readable(entry))
+        return;
+    struct survey_image *slot = &survey->images[entry - survey->module.entries];
+    slot->state = IMAGE_WANTED;
+    slot->is_roster |= is_roster;
+    slot->only_for_faults = false;
+}
+
+static void want_first(struct survey *survey)
+{
+    const struct audit_plan *plan = survey->plan;
+    const struct code_module *module = &survey->module;
+    const struct code_entry *ptx = survey_fault_source(survey);
+    want(survey, ptx, false);
+    if (ptx)
+        survey->images[ptx - module->entries].only_for_faults = true;
+
+    for (const struct device *device = plan->devices; device < plan->devices + plan->device_count;
+         device++) {
+        const struct image_choice choice = image_choose(module, device);
+        if (choice.outcome == CHOICE_CUBIN || choice.outcome == CHOICE_PTX) {
+            want(survey, choice.entry, true);
+        } else {
+            want(survey, survey_nearest(survey, device), true);
+            want(survey, fallback_source(module, device->arch), true);
+        }
+    }
+    /*
+     * A kernel inside #if __CUDA_ARCH__ shows in the newest image or in an `a` or `f` one. NVIDIA's
+     * libraries leave kernels out on purpose, so theirs are not worth the search.
+     */
+    if (!plan->is_vendor)
+        want(survey, newest(survey, CODE_CUBIN, NULL), true);
+    for (size_t i = 0; i < module->count; i++) {
+        const bool is_roster = !plan->is_vendor && module->entries[i].target.suffix;
+        if (is_roster || plan->inventory)
+            want(survey, &module->entries[i], is_roster);
+    }
+}
+
+/* Whether a device loads a kernel that does nothing, and no image read so far says otherwise. */
+static bool has_unexplained_stub(const struct survey *survey)
+{
+    for (size_t i = 0; i < survey->plan->device_count; i++) {
+        const struct image_choice choice = image_choose(&survey->module, &survey->plan->devices[i]);
+        const struct code_image *image = survey_image_of(survey, choice.entry);
+        for (size_t k = 0; image && k < image->kernel_count; k++)
+            if (image->kernels[k].behaviour.is_stub && !survey_ignores(image->kernels[k].symbol) &&
+                !survey_working_image(survey, image->kernels[k].symbol))
+                return true;
+    }
+    return false;
+}
+
+static void want_stub_comparison(struct survey *survey)
+{
+    const struct code_entry *cubin = newest(survey, CODE_CUBIN, is_idle_witness);
+    const struct code_entry *next = cubin ? cubin : newest(survey, CODE_PTX, is_idle_witness);
+    if (!next || !has_unexplained_stub(survey))
+        return;
+    want(survey, next, false);
+}
+
+size_t survey_plan(struct survey *survey)
+{
+    if (survey->place == PLACE_LINK_INPUT)
+        return 0;
+    if (survey->planned)
+        want_stub_comparison(survey);
+    else
+        want_first(survey);
+    survey->planned = true;
+    size_t wanted = 0;
+    for (size_t i = 0; i < survey->module.count; i++)
+        wanted += survey->images[i].state == IMAGE_WANTED;
+    return wanted;
+}
+
+static bool has_functions(enum code_kind kind, struct span plain)
+{
+    static const char visible[] = ".visible .func";
+    struct cubin cubin;
+    if (kind == CODE_PTX)
+        return memmem(plain.data, plain.size, visible, strlen(visible));
+    if (!cubin_open(plain, &cubin, NULL))
+        return false;
+    for (uint32_t i = 1; i < cubin.symbol_count; i++) {
+        const struct cubin_symbol symbol = cubin_symbol(&cubin, i);
+        if (symbol.is_function && symbol.section)
+            return true;
+    }
+    return false;
+}
+
+enum image_state survey_read(struct survey *survey, size_t index, void *room)
+{
+    const struct code_entry *entry = &survey->module.entries[index];
+    struct survey_image *slot = &survey->images[index];
+    struct error error;
+    struct span plain;
+    if (module_unpack_into(entry, room, &plain, &error)) {
+        if (slot->only_for_faults && !ptx_may_have_faults(plain))
+            return IMAGE_IDLE;
+        if (image_read_plain(entry, plain, READ_BEHAVIOUR, &slot->image, &error)) {
+            slot->has_only_functions =
+                !slot->image.kernel_count && has_functions(entry->kind, plain);
+            return IMAGE_READ;
+        }
+    }
+    error_prefix(&error, "the %s for %s", entry->kind == CODE_PTX ? "PTX" : "cubin",
+                 code_target_name(entry->target).text);
+    slot->failure = strdup(error.message);
+    return IMAGE_FAILED;
+}

@@ -1,0 +1,79 @@
+/*
+ * One module of an audit, and which of its images have to be read. Decompression is most of an
+ * audit's time, so an image is read only if a verdict depends on it, and what one shows can call
+ * for another. The caller does the reading: survey_plan() and survey_read() in turn.
+ */
+#pragma once
+
+#include "policy/code/host_file.h"
+#include "policy/code/image.h"
+#include "policy/device/device.h"
+
+enum {
+    AUDIT_DEVICES = 64
+};
+
+/* What is asked of one library. */
+struct audit_plan {
+    const struct device *devices;
+    size_t device_count; /* at most AUDIT_DEVICES */
+    bool is_vendor;      /* one of NVIDIA's own */
+    bool inventory;      /* read every image */
+    bool advice;
+};
+
+enum image_state {
+    IMAGE_IDLE,
+    IMAGE_WANTED,
+    IMAGE_READING, /* for the caller's use */
+    IMAGE_READ,
+    IMAGE_FAILED
+};
+
+struct survey_image {
+    enum image_state state;
+    bool is_roster;          /* its kernels count as the module's */
+    bool only_for_faults;    /* is left empty if a quick search shows that it has none */
+    bool has_only_functions; /* it has no kernels, but device code for others to link with */
+    struct code_image image;
+    char *failure; /* why it could not be read; NULL if memory ran out */
+};
+
+struct survey {
+    const struct audit_plan *plan;
+    struct code_module module;
+    enum module_place place;
+    struct survey_image *images; /* one for each entry */
+    bool planned;
+};
+
+/* Takes over the module, even if it fails, which it does when memory runs out. */
+bool survey_open(struct survey *survey, const struct audit_plan *plan, struct code_module *module,
+                 enum module_place place);
+void survey_close(struct survey *survey);
+
+/* Marks images as wanted and counts them; 0 when the survey is complete. All must then be read. */
+size_t survey_plan(struct survey *survey);
+
+/*
+ * Reads a wanted image, and returns the state to give it. `room` holds the entry's `size` bytes, if
+ * it is compressed; NULL means that there was no memory for that. Different images may be read by
+ * different threads at once.
+ */
+enum image_state survey_read(struct survey *survey, size_t index, void *room);
+
+/* NULL unless the entry, which may be NULL, has been read. */
+const struct code_image *survey_image_of(const struct survey *survey,
+                                         const struct code_entry *entry);
+
+/* For a device that loads nothing: the image most like what a build for it would be, or NULL. */
+const struct code_entry *survey_nearest(const struct survey *survey, const struct device *device);
+
+/* The PTX in which to look for misused atomics, or NULL. */
+const struct code_entry *survey_fault_source(const struct survey *survey);
+
+/* An image in which this kernel does real work, among those read; or NULL. */
+const struct code_image *survey_working_image(const struct survey *survey, const char *symbol);
+
+/* CUB adds an empty kernel to every module, to ask the driver which architecture was loaded. */
+bool survey_ignores(const char *symbol);

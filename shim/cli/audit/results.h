@@ -1,0 +1,44 @@
+/* Where an audit's verdicts go: through the filter, to the output, and into the exit status. */
+#pragma once
+
+#include "policy/audit/library.h"
+#include "shim/cli/audit/digest.h"
+#include "shim/cli/audit/progress.h"
+#include "shim/cli/output.h"
+#include "shim/journal/filter.h"
+
+struct results {
+    const struct options *options;
+    struct device_list devices;
+    const char *device_names[AUDIT_DEVICES];
+    struct filter *filter;
+    struct output *output;
+    struct digest *digest; /* for the text format alone */
+    struct progress progress;
+    struct summary summary;
+    const char *object; /* the library being concluded */
+    size_t libraries;
+    size_t left_out; /* files that --only-object kept from being read */
+    size_t unread;
+    bool fails;
+    bool troubled;
+};
+
+/* It borrows the options and devices. On failure it has said why, and there is nothing to close. */
+bool results_open(struct results *results, const struct options *options,
+                  struct device_list devices);
+
+/* Writes the end of the report and returns the exit status. */
+int results_close(struct results *results);
+
+void results_inventory(struct results *results, const char *object, const struct survey *survey);
+void results_library(struct results *results, const char *object, struct library *library);
+
+/*
+ * Something could not be read. In what the user `named` that makes the exit status 2; in what was
+ * only found in a folder it is an `unchecked` finding.
+ */
+void results_unread(struct results *results, const char *object, bool named, const char *reason);
+
+/* Says on stderr that a named file has no GPU code. */
+void results_nothing_in(struct results *results, const char *path);

@@ -1,0 +1,24 @@
+/* The library-by-device table of the text report. */
+#pragma once
+
+#include "policy/audit/support.h"
+#include "policy/audit/survey.h"
+#include "shim/options/options.h"
+
+struct table_row {
+    char *object;
+    uint8_t cells[AUDIT_DEVICES];
+};
+
+/* Start from {0}. */
+struct table {
+    struct table_row *rows;
+    size_t count;
+    size_t capacity;
+};
+
+/* False if memory ran out. */
+bool table_add(struct table *table, const char *object, const enum support *cells, size_t count);
+void table_write(const struct table *table, struct device_list devices, bool colour,
+                 struct text *out);
+void table_close(struct table *table);
