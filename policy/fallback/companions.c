@@ -2,9 +2,10 @@
 #include "policy/fallback/emit.h"
 
 #define ORDERS "relaxed|acquire|release"
+#define TYPES "b8|b16|b32|b64|u8|u16|u32|u64|s8|s16|s32|s64|f16|f32|f64"
 #define SCOPES "cta|cluster|gpu|sys"
 
-/* The opcode of a load or store, without its vector and in words that the target has. */
+/* The opcode of a load or store, with that many lanes and in words that the target has. */
 static void emit_access(struct emitter *emitter, size_t lanes)
 {
     const struct ptx_opcode *opcode = emitter->opcode;
@@ -14,15 +15,16 @@ static void emit_access(struct emitter *emitter, size_t lanes)
              emit_scope_name(emitter, ptx_scope_of(opcode)));
     else if (ptx_has(opcode, ORDERS))
         emit(emitter, ".volatile");
-    if (lanes > 1)
-        emit(emitter, ".v%zu", lanes);
     for (struct span modifier = {0}; ptx_next_modifier(opcode, &modifier);) {
         const uint8_t *colon = memchr(modifier.data, ':', modifier.size);
         const struct span stem =
             colon ? span_of(modifier.data, (size_t)(colon - modifier.data)) : modifier;
-        if (!ptx_is_any(stem, ORDERS "|" SCOPES "|weak|L1|L2|v2|v4|v8"))
+        if (!ptx_is_any(stem, ORDERS "|" SCOPES "|weak|L1|L2|v2|v4|v8|" TYPES))
             emit(emitter, ".%.*s", PTX_SHOWN(stem));
     }
+    if (lanes > 1)
+        emit(emitter, ".v%zu", lanes);
+    emit(emitter, "%s", modifier_text(opcode, TYPES).text);
 }
 
 /* 256 bits go as two halves; with a sink among the elements, one by one. */
