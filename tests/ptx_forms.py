@@ -90,12 +90,13 @@ def operand_forms():
     yield Form(f"setp.lt.u32 %p, A, B; @%p {add} R, [M], A; @!%p {add} A, [M], B;", "bf16x2")
     yield Form(f"{add} A, [M], A; mov.b32 R, A;", "bf16x2")
     yield Form("atom.global.add.f64 R, [M], 0d3FF8000000000000;", "f64")
-    yield Form("atom.global.add.v2.f32 {_, %r1}, [M], {1.5, %a1};", "f32", 2)
+    yield Form("atom.global.add.v2.f32 {_, %r1}, [M], {0f3FC00000, %a1};", "f32", 2)
     yield Form("atom.global.add.v2.f32 {%a1, %a0}, [M], A; mov.v2.b32 R, A;", "f32", 2)
     yield Form(
         "{ .reg .v2 .f32 v; mov.v2.b32 v, A; atom.global.add.v2.f32 v, [M], v; mov.v2.b32 R, v; }",
         "f32",
         2,
+        reference="atom.global.add.v2.f32 R, [M], A;",  # ptxas 13.0 crashes on the original
     )
     narrow = "{ .reg .b32 s; cvt.u32.u64 s, M; atom.shared.add.f64 R, [s], A; }"
     yield Form(narrow, "f64", memory="shared")

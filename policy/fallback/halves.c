@@ -86,9 +86,11 @@ static void compute(struct emitter *emitter, const struct half_operation *operat
              strcmp(name, "min") == 0 || strcmp(name, "max") == 0 ? "" : ".rn");
     if (operation->saturate)
         emit(emitter, "cvt.sat.f32.f32 #wide0, #wide0;");
+    if (operation->flush) /* what lies below the least normal f16 goes, even if it would round up */
+        emit(emitter, "{ .reg .b32 #size; .reg .pred #tiny; and.b32 #size, #wide0, 0x7fffffff;"
+                      "setp.lt.u32 #tiny, #size, 0x38800000;"
+                      "@#tiny and.b32 #wide0, #wide0, 0x80000000; } ");
     narrow(emitter, operation->is_bf16, 'n', half, "#wide0");
-    if (operation->flush)
-        flush_half(emitter, half);
     if (operation->keep_nan)
         emit(emitter, "@#unordered mov.b16 %s, 0x7fff;", half);
     if (operation->relu) /* the only NaN left is positive */
@@ -280,6 +282,15 @@ static void convert_to_half(struct emitter *emitter, bool is_bf16, const char *h
              half, is_bf16 ? 0x7f80 : 0x7c00, half, half);
 }
 
+/* From f64 alone, a NaN keeps its sign and the top of its payload. */
+static void keep_payload(struct emitter *emitter)
+{
+    emit(emitter, ".reg .b64 #double; .reg .b32 #low, #high; .reg .pred #nan; mov.f64 #double, $1;"
+                  "setp.nan.f64 #nan, #double, #double; mov.b64 {#low, #high}, #double;"
+                  "bfe.u32 #low, #high, 13, 7; shr.u32 #high, #high, 16; and.b32 #high, #high, 0x8000;"
+                  "or.b32 #low, #low, #high; or.b32 #low, #low, 0x7fc0; @#nan cvt.u16.u32 #half0, #low;");
+}
+
 bool lower_half_convert(struct emitter *emitter)
 {
     const struct ptx_opcode *opcode = emitter->opcode;
@@ -299,8 +310,13 @@ bool lower_half_convert(struct emitter *emitter)
         emit(emitter, "mov.b32 $0, {#half0, #half1};");
     } else if (ptx_is_any(to, "f16|bf16")) {
         convert_to_half(emitter, result.is_bf16, "#half0");
+        if (ptx_is(from, "f64"))
+            keep_payload(emitter);
         emit(emitter, "mov.b16 $0, #half0;");
     } else if (ptx_is(to, "f32") && !result.saturate) {
+        if (result.flush)
+            emit(emitter, ".reg .pred #nan; setp.nan.f32 #nan, #wide, #wide;"
+                          "selp.b32 #wide, 0x7fffffff, #wide, #nan;");
         emit(emitter, "mov.b32 $0, #wide;");
     } else {
         emit(emitter, "cvt%s%s.%.*s.f32 $0, #wide;", modifier_text(opcode, "rni|rzi|rmi|rpi").text,

@@ -4,14 +4,12 @@
 
 #include "policy/fallback/halves.h"
 
-/*
- * A warp that has lost this many times in a row sleeps, longer each time. Sleeping sooner slows
- * mild contention, where the round trip is all the delay needed. See tests/bench/bench_atomics.py.
- */
+/* Tuned with tests/bench/bench_atomics.py. */
 enum {
-    PATIENT_TRIES = 48,
-    SLEEP_STEP_NS = 512,
-    LONGEST_SLEEP_NS = 32768
+    PEERS_AT_ONCE = 4, /* each basic block with a shuffle pays for a test of convergence */
+    PATIENT_TRIES = 2,
+    WAIT_STEP_CYCLES = 2048,
+    LONGEST_WAIT_CYCLES = 65536
 };
 
 static bool is(struct modifier_text modifier, const char *choices)
@@ -71,9 +69,27 @@ static void add_floats(struct emitter *emitter, const struct update *update, con
          old, value, old, value);
 }
 
-static void add_doubles(struct emitter *emitter, const char *old, const char *value)
+/*
+ * Global memory keeps a NaN exactly, the operand's before the word's. Shared memory keeps the
+ * word's before the operand's, and makes it quiet, as an ordinary addition does.
+ */
+static void add_doubles(struct emitter *emitter, const struct update *update, const char *old,
+                        const char *value)
 {
-    emit(emitter, "add.rn.f64 #new, %s, %s;", old, value);
+    const bool is_generic = update->space == SPACE_GENERIC;
+    const char *join = is_generic ? ".and" : "", *if_global = is_generic ? ", #global" : "";
+    emit(emitter, "{ .reg .pred #global; add.rn.f64 #new, %s, %s;", old, value);
+    if (is_generic)
+        emit(emitter, "isspacep.global #global, #address;");
+    if (update->space != SPACE_GLOBAL)
+        emit(emitter, "setp.nan.f64 #q, %s, %s; @#q or.b64 #new, %s, 0x0008000000000000;", old, old,
+             old);
+    for (size_t i = 0; i < 2 && update->space != SPACE_SHARED; i++) {
+        const char *kept = i ? value : old;
+        emit(emitter, "setp.nan%s.f64 #q, %s, %s%s; selp.b64 #new, %s, #new, #q;", join, kept, kept,
+             if_global, kept);
+    }
+    emit(emitter, "} ");
 }
 
 /* Sets #new to what the update leaves in a word that held `old`. May overwrite #q. */
@@ -91,7 +107,7 @@ static void combine(struct emitter *emitter, const struct update *update, const 
     else if (is(update->type, "f32"))
         add_floats(emitter, update, old, value);
     else if (is(update->type, "f64"))
-        add_doubles(emitter, old, value);
+        add_doubles(emitter, update, old, value);
     else if (is(update->operation, "exch"))
         emit(emitter, "mov.b%d #new, %s;", update->bits, value);
     else if (is(update->operation, "inc"))
@@ -149,10 +165,46 @@ static void shuffle(struct emitter *emitter, int bits, const char *to, const cha
 }
 
 /*
- * The lanes that arrive here together form a team, and stay together: every branch is decided by
- * a vote. Those with one address are peers. Their updates are applied in lane order to a copy of
- * the word, each lane keeping what it found there, and their leader swaps the outcome in. Sums are
- * never formed first, since floats would then round as in no serial order.
+ * Applies the peers' updates in lane order to #sum, each lane keeping in #old what it found there.
+ * Their values are never added up first, since floats would then round as in no serial order.
+ */
+static void emit_peers(struct emitter *emitter, const struct update *update)
+{
+    const int bits = update->bits;
+    emit(emitter, "mov.b32 #rest, #peers; #peer: ");
+    for (int i = 0; i < PEERS_AT_ONCE; i++) {
+        emit(emitter, "neg.s32 #bit, #rest; and.b32 #bit, #bit, #rest; bfind.u32 #lane, #bit;"
+                      "xor.b32 #rest, #rest, #bit;");
+        shuffle(emitter, bits, "#other", "#value", "#lane");
+        combine(emitter, update, "#sum", "#other");
+        if (update->returns)
+            emit(emitter, "setp.eq.b32 #p, #bit, #self; selp.b%d #old, #sum, #old, #p;", bits);
+        emit(emitter, "setp.ne.b32 #p, #bit, 0; selp.b%d #sum, #new, #sum, #p;", bits);
+    }
+    emit(emitter, "setp.ne.b32 #p, #rest, 0; vote.sync.any.pred #p, #p, #team; @#p bra #peer;");
+}
+
+/*
+ * A team that keeps losing waits a random time, from a range that grows, so that the winners' swaps
+ * do not queue behind hopeless ones. nanosleep will not do: sleepers wake on a common
+ * tick, all read the same value, and only one wins for each tick.
+ */
+static void emit_wait(struct emitter *emitter, const struct update *update)
+{
+    emit(emitter,
+         "add.u32 #tries, #tries, 1; setp.le.u32 #p, #tries, %d; @#p bra #round;"
+         "sub.u32 #bit, #tries, %d; mul.lo.u32 #bit, #bit, %d; min.u32 #bit, #bit, %d;"
+         "mov.u32 #lo, %%clock; mul.lo.u32 #hi, #lo, 0x9e3779b1; mul.hi.u32 #bit, #bit, #hi;"
+         "#wait: mov.u32 #hi, %%clock; sub.u32 #hi, #hi, #lo;"
+         "setp.lt.u32 #p, #hi, #bit; @#p bra #wait; @#leads ",
+         PATIENT_TRIES, PATIENT_TRIES, WAIT_STEP_CYCLES, LONGEST_WAIT_CYCLES);
+    load(emitter, update, update->bits, "#seen", "#address");
+}
+
+/*
+ * The lanes that arrive here together form a team, and leave together: whether to go on is decided
+ * by a vote. Those with one address are peers, and their leader swaps for them all. If nobody has a
+ * peer there is nothing to gain, and the lanes go back to trying alone.
  */
 static void emit_team_loop(struct emitter *emitter, const struct update *update)
 {
@@ -161,8 +213,10 @@ static void emit_team_loop(struct emitter *emitter, const struct update *update)
          ".reg .b32 #team, #peers, #self, #leader, #rest, #bit, #lane, #lo, #hi, #tries;"
          ".reg .b%d #base, #sum, #other; .reg .pred #leads;"
          "activemask.b32 #team; match.any.sync.b64 #peers, #address, #team;"
-         "mov.u32 #self, %%lanemask_eq; bfind.u32 #leader, #peers; mov.u32 #tries, 0;"
-         "shl.b32 #bit, 1, #leader; setp.eq.b32 #leads, #bit, #self;",
+         "mov.u32 #self, %%lanemask_eq; setp.eq.b32 #p, #peers, #self;"
+         "vote.sync.all.pred #p, #p, #team; @#p bra #retry;"
+         "bfind.u32 #leader, #peers; shl.b32 #bit, 1, #leader; setp.eq.b32 #leads, #bit, #self;"
+         "mov.u32 #tries, 0;",
          bits);
     /* The leader acts for its peers, so their ordering has to pass through it. */
     if (update->order != ORDER_RELAXED)
@@ -172,18 +226,8 @@ static void emit_team_loop(struct emitter *emitter, const struct update *update)
 
     emit(emitter, "#round: ");
     shuffle(emitter, bits, "#base", "#seen", "#leader");
-    emit(emitter,
-         "mov.b%d #sum, #base; mov.b32 #rest, #peers;"
-         "#peer: neg.s32 #bit, #rest; and.b32 #bit, #bit, #rest; bfind.u32 #lane, #bit;"
-         "xor.b32 #rest, #rest, #bit;",
-         bits);
-    shuffle(emitter, bits, "#other", "#value", "#lane");
-    combine(emitter, update, "#sum", "#other");
-    emit(emitter,
-         "setp.eq.b32 #p, #bit, #self; @#p mov.b%d #old, #sum;"
-         "setp.ne.b32 #p, #bit, 0; @#p mov.b%d #sum, #new;"
-         "setp.ne.b32 #p, #rest, 0; vote.sync.any.pred #p, #p, #team; @#p bra #peer;",
-         bits, bits);
+    emit(emitter, "mov.b%d #sum, #base;", bits);
+    emit_peers(emitter, update);
     emit(emitter,
          "@#leads atom%s.cas.b%d #seen, [#address], #base, #sum;"
          "setp.eq.and.b%d #p, #seen, #base, #leads; vote.sync.ballot.b32 #bit, #p, #team;"
@@ -191,37 +235,39 @@ static void emit_team_loop(struct emitter *emitter, const struct update *update)
          "@#p mov.b32 #peers, 0; @#p mov.pred #leads, 0;"
          "vote.sync.any.pred #p, #leads, #team; @!#p bra #won;",
          place(emitter, update).text, bits, bits);
-    emit(emitter,
-         "add.u32 #tries, #tries, 1; setp.le.u32 #p, #tries, %d; @#p bra #round;"
-         "sub.u32 #bit, #tries, %d; mul.lo.u32 #bit, #bit, %d; min.u32 #bit, #bit, %d;"
-         "nanosleep.u32 #bit; @#leads ",
-         PATIENT_TRIES, PATIENT_TRIES, SLEEP_STEP_NS, LONGEST_SLEEP_NS);
-    load(emitter, update, bits, "#seen", "#address");
+    emit_wait(emitter, update);
     emit(emitter, "bra #round; #won: ");
 
     if (update->order & ORDER_ACQUIRE) {
         emit_fence(emitter, update->scope);
         emit(emitter, "bar.warp.sync #team;");
     }
+    emit(emitter, "bra #done;");
+}
+
+/* Sets #p if the swap succeeded, and #seen for the next. */
+static void emit_try(struct emitter *emitter, const struct update *update)
+{
+    const int bits = update->bits;
+    emit(emitter, "mov.b%d #old, #seen;", bits);
+    combine(emitter, update, "#old", "#value");
+    emit(emitter, "atom%s.cas.b%d #seen, [#address], #old, #new; setp.eq.b%d #p, #seen, #old;",
+         place(emitter, update).text, bits, bits);
 }
 
 /* Each thread first tries alone, which is all that happens without contention. */
 static void emit_loop(struct emitter *emitter, const struct update *update)
 {
-    const int bits = update->bits;
-    emit(emitter, ".reg .b%d #seen;", bits);
-    load(emitter, update, bits, "#seen", "#address");
-    emit(emitter, "#retry: mov.b%d #old, #seen;", bits);
-    combine(emitter, update, "#old", "#value");
-    emit(emitter, "atom%s.cas.b%d #seen, [#address], #old, #new; setp.eq.b%d #p, #seen, #old;",
-         place(emitter, update).text, bits, bits);
-    if (emitter->arch < 70) {
-        emit(emitter, "@!#p bra #retry;");
-        return;
+    emit(emitter, ".reg .b%d #seen;", update->bits);
+    load(emitter, update, update->bits, "#seen", "#address");
+    if (emitter->arch >= 70) {
+        emit_try(emitter, update);
+        emit(emitter, "@#p bra #done;");
+        emit_team_loop(emitter, update);
     }
-    emit(emitter, "@#p bra #done;");
-    emit_team_loop(emitter, update);
-    emit(emitter, "#done: ");
+    emit(emitter, "#retry: ");
+    emit_try(emitter, update);
+    emit(emitter, "@!#p bra #retry; #done: ");
 }
 
 void emit_update(struct emitter *emitter, const struct update *update)
