@@ -140,6 +140,16 @@ static void mappings()
     OK(cuMemsetD16(range + granule - 2, 1234, 2));
     OK(cuMemcpyDtoH(&value, range, 2));
     EXPECT(1234, value);
+
+    CUtensorMap map;
+    const cuuint64_t sizes[] = {64, 64}, strides[] = {256};
+    const cuuint32_t box[] = {16, 16}, steps[] = {1, 1};
+    auto encode = [&](CUdeviceptr address) {
+        return cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, (void *)address,
+                                      sizes, strides, box, steps, {}, {}, {}, {});
+    };
+    OK(encode(range));
+    EXPECT(1, encode(range + 4));
     OK(cuMemUnmap(range, 2 * granule));
     OK(cuMemAddressFree(range, 2 * granule));
 }

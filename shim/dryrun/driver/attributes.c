@@ -46,6 +46,8 @@ static int64_t value_of(const struct gpu *gpu, CUdevice_attribute attribute)
         return gpu->ordinal + 1;
     case ATTRIBUTE(COMPUTE_PREEMPTION_SUPPORTED):
         return device->arch >= 60;
+    case ATTRIBUTE(TENSOR_MAP_ACCESS_SUPPORTED):
+        return device->arch >= 90;
     case ATTRIBUTE(COOPERATIVE_MULTI_DEVICE_LAUNCH):
         return device->cooperative_launch;
     case ATTRIBUTE(HOST_MEMORY_POOLS_SUPPORTED):

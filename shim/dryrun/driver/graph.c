@@ -91,7 +91,7 @@ static struct span packed_arguments(void *const *extra)
         else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1])
             packed.size = *(const size_t *)extra[1];
     }
-    return packed.data ? packed : (struct span){0};
+    return packed;
 }
 
 static CUresult keep_kernel(struct node *node, const struct function *function,
@@ -113,7 +113,7 @@ static CUresult keep_kernel(struct node *node, const struct function *function,
         arguments[i] = (uint8_t *)arguments + table + parameter.offset;
         if (kernel->kernelParams && kernel->kernelParams[i])
             memcpy(arguments[i], kernel->kernelParams[i], parameter.size);
-        else
+        else if (packed.data)
             span_read(packed, parameter.offset, arguments[i], parameter.size);
     }
     free(node->arguments);

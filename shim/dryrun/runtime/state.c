@@ -17,7 +17,7 @@ static _Atomic(PFN_cuGetProcAddress_v12000) resolver;
 static atomic_int start_status = NOT_TRIED;
 static _Atomic(CUcontext) primaries[MOST_DEVICES];
 
-static _Thread_local cudaError_t last_error;
+_Thread_local cudaError_t last_error;
 static _Thread_local int thread_device;
 static _Thread_local unsigned long long context_id;
 
@@ -121,13 +121,6 @@ cudaError_t runtime_enter(void)
 uint64_t runtime_context_id(void)
 {
     return context_id;
-}
-
-cudaError_t remember(cudaError_t status)
-{
-    if (status && status != cudaErrorNotReady)
-        last_error = status;
-    return status;
 }
 
 int32_t answer_unmodelled(atomic_bool *said, const char *call)

@@ -45,8 +45,15 @@ cudaError_t runtime_enter(void);
 uint64_t runtime_context_id(void);
 cudaError_t runtime_primary(int device, CUcontext *context);
 
+extern _Thread_local cudaError_t last_error;
+
 /* Keeps a failure for cudaGetLastError. Every export returns through it. */
-cudaError_t remember(cudaError_t status);
+static inline cudaError_t remember(cudaError_t status)
+{
+    if (status && status != cudaErrorNotReady)
+        last_error = status;
+    return status;
+}
 
 static inline cudaError_t require(bool condition)
 {
