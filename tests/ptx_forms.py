@@ -183,8 +183,9 @@ def conversion_forms():
         yield Form(f"cvt{mode}.{result}.bf16 R, X;", "bf16", result=result)
 
 
+ATOMICS = list(atomic_forms())
 FORMS = [
-    *atomic_forms(),
+    *ATOMICS,
     *operand_forms(),
     *access_forms(),
     *arithmetic_forms(),
@@ -203,7 +204,8 @@ def spell(code, lanes):
 
 
 def kernel(name, form, code):
-    """name(X, A, B, R, count): thread i works on item i of each array. Blocks of up to 256."""
+    """name(X, A, B, R, mask): thread i, in a block of up to 256, takes item i of each array.
+    M is the address of item (i & mask) of X, or of the block's copy in shared memory."""
     width, result_width = bits(form.kind), bits(form.result or form.kind)
 
     def each(text, width):
@@ -214,19 +216,20 @@ def kernel(name, form, code):
     def item(array, size):
         return f"ld.param.u64 %{array}s, [{array}s]; mad.wide.u32 %{array}s, %i, {size}, %{array}s;"
 
-    place = "mov.u64 %m, %xs;"
+    place = f"ld.param.u64 %m, [xs]; and.b32 %i, %i, %n; mad.wide.u32 %m, %i, {form.size}, %m;"
     back = ""
     if form.memory.endswith("shared"):
         place = f"mov.u64 %slot, tile; mad.wide.u32 %slot, %t, {form.size}, %slot;\n"
         place += each("st.shared.{b} [%slot+{at}], %x{i};", width) + "bar.sync 0;"
-        place += "mov.u64 %m, %slot;" if form.memory == "shared" else "cvta.shared.u64 %m, %slot;"
+        place += f"mov.u64 %m, tile; and.b32 %i, %t, %n; mad.wide.u32 %m, %i, {form.size}, %m;"
+        place += "" if form.memory == "shared" else "cvta.shared.u64 %m, %m;"
         back = "bar.sync 0;" + each("ld.shared.{b} %x{i}, [%slot+{at}];", width)
         back += each("st.global.{b} [%xs+{at}], %x{i};", width)
     if form.memory.startswith("generic"):  # so that the compiler cannot tell the space
         place += "setp.eq.u32 %p, %n, 0; selp.b64 %m, %as, %m, %p;"
     return f"""
 .visible .entry {name}(.param .u64 xs, .param .u64 as, .param .u64 bs, .param .u64 rs,
-                       .param .u32 count)
+                       .param .u32 mask)
 {{
 .shared .align 8 .b8 tile[2048];
 .reg .b{width} %x<8>, %a<8>, %b<8>;
@@ -235,7 +238,7 @@ def kernel(name, form, code):
 .reg .b32 %i, %t, %n;
 .reg .pred %p, %q;
 mov.u32 %i, %ctaid.x; mov.u32 %n, %ntid.x; mov.u32 %t, %tid.x; mad.lo.u32 %i, %i, %n, %t;
-ld.param.u32 %n, [count];
+ld.param.u32 %n, [mask];
 {item("x", form.size)} {item("a", form.size)} {item("b", form.size)} {item("r", form.result_size)}
 {each("ld.global.{b} %x{i}, [%xs+{at}]; ld.global.{b} %a{i}, [%as+{at}];", width)}
 {each("ld.global.{b} %b{i}, [%bs+{at}];", width)}{each("mov.{b} %r{i}, 0;", result_width)}

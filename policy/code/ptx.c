@@ -193,9 +193,11 @@ bool ptx_read(struct span text, uint32_t parts, struct code_image *image, struct
     bool fine = true;
     if (parts & READ_BEHAVIOUR) {
         faults = calloc(index.symbol_count + 1, sizeof *faults);
-        fine = faults ? ptx_find_local_atomics(&index, faults, error) &&
-                            ptx_find_float_loops(&index, faults, error)
-                      : no_memory(error);
+        if (!faults)
+            fine = no_memory(error);
+        else if (ptx_may_have_faults(text))
+            fine = ptx_find_local_atomics(&index, faults, error) &&
+                   ptx_find_float_loops(&index, faults, error);
     }
     fine = fine && read_kernels(&index, faults, image, error) &&
            (!(parts & READ_VARIABLES) || ptx_read_variables(&index, image, error));

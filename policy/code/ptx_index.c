@@ -3,8 +3,7 @@
 #include "policy/base/array.h"
 
 enum {
-    SMALL_PARAMETERS = 4096,
-    SMALL_SHARED = 48 << 10
+    SMALL_PARAMETERS = 4096
 };
 
 static bool no_memory(struct error *error)
@@ -74,18 +73,6 @@ static const struct ptx_form *form_of(struct ptx_index *index, struct span word,
     return form;
 }
 
-/* Adds to the list that runs from `first` to `*end`, which has room for one more. */
-static void tally(struct ptx_index *index, struct ptx_use *list, size_t first, size_t *end,
-                  struct ptx_use use)
-{
-    uint32_t *place = &index->places[use.form];
-    if (*place < first || *place >= *end || list[*place].form != use.form) {
-        *place = (uint32_t)(*end)++;
-        list[*place] = (struct ptx_use){use.form, 0};
-    }
-    list[*place].count += use.count;
-}
-
 static bool add_use(struct ptx_index *index, struct ptx_symbol *function,
                     const struct ptx_form *form, struct error *error)
 {
@@ -94,8 +81,8 @@ static bool add_use(struct ptx_index *index, struct ptx_symbol *function,
         return true;
     if (!ARRAY_RESERVE(index->uses, index->use_capacity, index->use_count + 1))
         return no_memory(error);
-    tally(index, index->uses, function->uses.first, &index->use_count,
-          (struct ptx_use){(uint32_t)(form - index->forms), 1});
+    ptx_index_tally(index, index->uses, function->uses.first, &index->use_count,
+                    (struct ptx_use){(uint32_t)(form - index->forms), 1});
     function->uses.count = (uint32_t)index->use_count - function->uses.first;
     return true;
 }
@@ -405,47 +392,4 @@ void ptx_index_close(struct ptx_index *index)
     free(index->places);
     free(index->visits);
     *index = (struct ptx_index){0};
-}
-
-static void visit(struct ptx_index *index, uint32_t id)
-{
-    index->steps++;
-    if (index->visits[id] != index->search) {
-        index->visits[id] = index->search;
-        index->reached[index->reached_count++] = id;
-    }
-}
-
-bool ptx_index_reach(struct ptx_index *index, const struct ptx_symbol *function,
-                     struct error *error)
-{
-    bool indirect = false;
-    uint64_t shared_bytes = 0;
-    index->search++;
-    index->reached_count = index->reached_use_count = 0;
-    visit(index, (uint32_t)(function - index->symbols));
-    for (size_t at = 0; at < index->reached_count; at++) {
-        const struct ptx_symbol *symbol = &index->symbols[index->reached[at]];
-        shared_bytes += symbol->shared_bytes;
-        for (uint32_t i = 0; i < symbol->links.count; i++)
-            visit(index, index->links[symbol->links.first + i]);
-        for (uint32_t i = 0; i < symbol->uses.count; i++, index->steps++)
-            tally(index, index->reached_uses, 0, &index->reached_use_count,
-                  index->uses[symbol->uses.first + i]);
-        if (!symbol->calls_indirectly || indirect)
-            continue;
-        indirect = true;
-        for (uint32_t id = 0; id < index->symbol_count; id++, index->steps++) {
-            if (index->symbols[id].kind == SYMBOL_FUNCTION && index->symbols[id].address_taken)
-                visit(index, id);
-        }
-    }
-    /* Only such a target can have more, and the sum overstates what kernels in a chain use. */
-    if (index->target.suffix && shared_bytes > SMALL_SHARED) {
-        const uint32_t form =
-            ptx_names_find(&index->form_names, span_of_string(PTX_LARGE_SHARED), false);
-        tally(index, index->reached_uses, 0, &index->reached_use_count, (struct ptx_use){form, 1});
-    }
-    return index->steps <= PTX_MAX_STEPS ||
-           error_set(error, "the PTX's calls take more than %d steps to follow", PTX_MAX_STEPS);
 }

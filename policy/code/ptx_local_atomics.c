@@ -28,6 +28,7 @@ struct value {
     origins settled; /* at the end of any block */
     origins current;
     uint32_t block; /* in which `current` was written */
+    bool unsettled;
 };
 
 struct flow {
@@ -35,7 +36,7 @@ struct flow {
     struct summary *summaries;
     struct ptx_names names;
     struct value *values;
-    uint32_t *written; /* in this block */
+    uint32_t *written; /* those that are unsettled */
     size_t value_capacity, written_count, written_capacity;
     uint32_t block;
     bool changed, failed;
@@ -71,8 +72,9 @@ static void write_value(struct flow *flow, struct span name, origins from)
     struct value *value = &flow->values[id];
     if (id == count)
         *value = (struct value){0};
-    if (value->block != flow->block)
+    if (!value->unsettled)
         flow->written[flow->written_count++] = id;
+    value->unsettled = true;
     value->block = flow->block;
     value->current = from;
 }
@@ -83,13 +85,14 @@ static void settle(struct flow *flow)
         struct value *value = &flow->values[flow->written[i]];
         flow->changed |= (value->current & ~value->settled) != 0;
         value->settled |= value->current;
+        value->unsettled = false;
     }
+    flow->written_count = 0;
 }
 
 static void start_block(struct flow *flow)
 {
     settle(flow);
-    flow->written_count = 0;
     flow->block++;
 }
 

@@ -86,9 +86,10 @@ static void compute(struct emitter *emitter, const struct half_operation *operat
              strcmp(name, "min") == 0 || strcmp(name, "max") == 0 ? "" : ".rn");
     if (operation->saturate)
         emit(emitter, "cvt.sat.f32.f32 #wide0, #wide0;");
-    if (operation->flush) /* what lies below the least normal f16 goes, even if it would round up */
+    /* A result is flushed if, rounded to a full 11 bits, it is below the least normal f16. */
+    if (operation->flush)
         emit(emitter, "{ .reg .b32 #size; .reg .pred #tiny; and.b32 #size, #wide0, 0x7fffffff;"
-                      "setp.lt.u32 #tiny, #size, 0x38800000;"
+                      "setp.lt.u32 #tiny, #size, 0x387ff000;"
                       "@#tiny and.b32 #wide0, #wide0, 0x80000000; } ");
     narrow(emitter, operation->is_bf16, 'n', half, "#wide0");
     if (operation->keep_nan)
@@ -285,10 +286,11 @@ static void convert_to_half(struct emitter *emitter, bool is_bf16, const char *h
 /* From f64 alone, a NaN keeps its sign and the top of its payload. */
 static void keep_payload(struct emitter *emitter)
 {
-    emit(emitter, ".reg .b64 #double; .reg .b32 #low, #high; .reg .pred #nan; mov.f64 #double, $1;"
-                  "setp.nan.f64 #nan, #double, #double; mov.b64 {#low, #high}, #double;"
-                  "bfe.u32 #low, #high, 13, 7; shr.u32 #high, #high, 16; and.b32 #high, #high, 0x8000;"
-                  "or.b32 #low, #low, #high; or.b32 #low, #low, 0x7fc0; @#nan cvt.u16.u32 #half0, #low;");
+    emit(emitter,
+         ".reg .b64 #double; .reg .b32 #low, #high; .reg .pred #nan; mov.f64 #double, $1;"
+         "setp.nan.f64 #nan, #double, #double; mov.b64 {#low, #high}, #double;"
+         "bfe.u32 #low, #high, 13, 7; shr.u32 #high, #high, 16; and.b32 #high, #high, 0x8000;"
+         "or.b32 #low, #low, #high; or.b32 #low, #low, 0x7fc0; @#nan cvt.u16.u32 #half0, #low;");
 }
 
 bool lower_half_convert(struct emitter *emitter)

@@ -67,7 +67,9 @@ class Workload:
     def __init__(self, gpu: Gpu, kind: str) -> None:
         generator = random.Random(1)
         numbers = [generator.uniform(-1, 1) for _ in range(THREADS)]
-        packed = [struct.pack("d", x) if kind == "f64" else struct.pack("f", x)[2:] for x in numbers]
+        packed = [
+            struct.pack("d", x) if kind == "f64" else struct.pack("f", x)[2:] for x in numbers
+        ]
         self.gpu, self.values = gpu, gpu.upload(b"".join(packed))
         self.sums, self.olds = gpu.allocate(8 * THREADS), gpu.allocate(8 * THREADS)
 

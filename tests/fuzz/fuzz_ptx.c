@@ -5,7 +5,6 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct span text = span_of(data, size);
-    const bool may_have_faults = ptx_may_have_faults(text);
     struct code_image image;
     struct error error = {{0}};
     if (!ptx_read(text, READ_BEHAVIOUR | READ_VARIABLES, &image, &error)) {
@@ -15,7 +14,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < image.kernel_count; i++) {
         const struct kernel_behaviour *behaviour = &image.kernels[i].behaviour;
         REQUIRE(image_kernel(&image, image.kernels[i].symbol) == &image.kernels[i]);
-        REQUIRE(may_have_faults || (!behaviour->local_atomic_line && !behaviour->float_cas_line));
         check_behaviour(behaviour);
     }
     image_close(&image);

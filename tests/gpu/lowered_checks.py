@@ -15,7 +15,7 @@ from itertools import product
 import ptx_forms
 from bench.cuda_driver import Gpu
 from harness import cuvet
-from ptx_forms import FORMS, atomic, bits, header
+from ptx_forms import ATOMICS, FORMS, atomic, bits, header
 
 # Zero, subnormals, ties, the largest number, infinity and NaNs; each also with its sign set.
 EDGES = {
@@ -33,6 +33,7 @@ EDGES = {
 }
 CODES = {16: "H", 32: "I", 64: "Q"}
 BEFORE_VOLTA = ("sm_50", "sm_52", "sm_53", "sm_60", "sm_61", "sm_62")
+ALL = 0xFFFFFFFF  # a mask that gives each thread an address of its own
 ROUND = 256 * 8  # elements that fill a block, whatever the vector
 
 COMPARE = """
@@ -87,9 +88,15 @@ def columns(element, small):
     return [(column + noise(-len(column) % ROUND)).tobytes() for column in (x, a, b)]
 
 
-def check_forms(gpu, target, small):
+@cache
+def native_and_lowered(gpu, target):
     native = gpu.load(ptx_forms.module(native=True) + COMPARE)
-    modules = (native, gpu.load(lower(target, ptx_forms.module())))
+    return native, gpu.load(lower(target, ptx_forms.module()))
+
+
+def check_forms(gpu, target, small):
+    modules = native_and_lowered(gpu, target)
+    native = modules[0]
     room = 1 << 18 if small else 32 << 20
     memories, results = ([gpu.allocate(room) for _ in modules] for _ in range(2))
     verdict = gpu.allocate(8)
@@ -108,7 +115,7 @@ def check_forms(gpu, target, small):
         for module, memory, result in zip(modules, memories, results, strict=True):
             gpu.copy(memory, x, size)
             kernel = gpu.kernel(module, f"form{number}")
-            gpu.launch(kernel, count // 256, 256, memory, a, b, result, count)
+            gpu.launch(kernel, count // 256, 256, memory, a, b, result, ALL)
         for what, pair, each in (
             ("memory", memories, form.size),
             ("result", results, form.result_size),
@@ -121,6 +128,23 @@ def check_forms(gpu, target, small):
                 given = " ".join(shown(column, item, form.size) for column in (x, a, b))
                 wanted, got = (shown(address, item, each) for address in pair)
                 yield f"{form.code} {what} differs {wrong} times: {given} gives {got}, not {wanted}"
+
+
+def check_totals(gpu, target, small):
+    """Every atomic, by 128 threads to an address. With one operand, the order makes no odds."""
+    size = 512 * 16
+    operands, results = gpu.upload(b"\x80\x3f" * (size // 2)), gpu.allocate(size)
+    memory = gpu.allocate(size)
+    for number, form in enumerate(ATOMICS):
+        totals = []
+        for module in native_and_lowered(gpu, target):
+            gpu.clear(memory, size)
+            kernel = gpu.kernel(module, f"form{number}")
+            gpu.launch(kernel, 2, 256, memory, operands, operands, results, 3)
+            totals.append(gpu.download(memory, size))
+        if totals[0] != totals[1]:
+            wanted, got = (total[:64].hex() for total in totals)
+            yield f"{form.code} under contention gives {got}, not {wanted}"
 
 
 def contended(form):
@@ -186,7 +210,7 @@ def check_contention(gpu, target, small):
             gpu.launch(kernel, threads // block, block, slots, values, olds, flat)
             found = array(code, gpu.download(olds, threads * size))
             unused = gpu.allocate(threads * size)
-            gpu.launch(alone, threads // 256, 256, olds, values, values, unused, threads)
+            gpu.launch(alone, threads // 256, 256, olds, values, values, unused, ALL)
             made = array(code, gpu.download(olds, threads * size))
             left = array(code, gpu.download(slots, slot_count * size))
             taken = Counter(enumerate(left))
@@ -247,7 +271,7 @@ def check_odd_length(gpu, target, small):
 def main():
     gpu, target, small = Gpu(), sys.argv[1], "--small" in sys.argv
     faults = 0
-    for check in (check_forms, check_contention, check_ordering, check_odd_length):
+    for check in (check_forms, check_totals, check_contention, check_ordering, check_odd_length):
         for fault in check(gpu, target, small):
             print(fault, flush=True)
             faults += 1

@@ -91,7 +91,8 @@ __global__ void through_pointer(int *out, int which)
 
 __device__ __forceinline__ float swap(float *target, float expected, float wanted)
 {
-    return __int_as_float(atomicCAS((int *)target, __float_as_int(expected), __float_as_int(wanted)));
+    return __int_as_float(
+        atomicCAS((int *)target, __float_as_int(expected), __float_as_int(wanted)));
 }
 
 __global__ void loop_on_floats(float *target, float factor)
@@ -106,8 +107,9 @@ __global__ void loop_on_floats(float *target, float factor)
 __global__ void loop_on_doubles(double *target, double value)
 {
     for (double old = *target;;) {
-        const double seen = __longlong_as_double(atomicCAS(
-            (unsigned long long *)target, __double_as_longlong(old), __double_as_longlong(old + value)));
+        const double seen =
+            __longlong_as_double(atomicCAS((unsigned long long *)target, __double_as_longlong(old),
+                                           __double_as_longlong(old + value)));
         if (seen == old)
             break;
         old = seen;

@@ -4,6 +4,7 @@ cuda_program(atomic_cases.fatbin ${here}/atomic_cases.cu
 cuda_program(atomic_cases12.fatbin ${here}/atomic_cases.cu TOOLKIT 12
              FLAGS -fatbin -gencode arch=compute_90,code=compute_90)
 cuda_program(atomic_cases_debug.ptx ${here}/atomic_cases.cu FLAGS -ptx -G -arch=compute_90)
+cuda_program(one_atomic ${here}/one_atomic.cu FLAGS -arch=compute_120 -cudart shared)
 
 add_executable(ptx_survey ${here}/ptx_survey.c)
 set_target_properties(ptx_survey PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CUVET_PROGRAMS})
