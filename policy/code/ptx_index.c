@@ -174,6 +174,13 @@ static bool note_instruction(struct ptx_index *index, struct ptx_symbol *functio
 
 static void note_initialiser(struct ptx_index *index, struct span initialiser)
 {
+    /* Most are tables of numbers. Every name has a letter, '_', '$' or '%'. */
+    bool has_name = false;
+    for (size_t i = 0; i < initialiser.size; i++)
+        has_name |= ((uint8_t)(initialiser.data[i] - 'A') <= 'z' - 'A') |
+                    ((uint8_t)(initialiser.data[i] - '$') <= 1);
+    if (!has_name)
+        return;
     for (struct ptx_lexer lexer = ptx_lexer_on(initialiser, 0); !ptx_ended(&lexer);
          ptx_advance(&lexer)) {
         const uint32_t id = lexer.token.kind == TOKEN_NAME

@@ -22,6 +22,18 @@ static bool expect(struct ptx_lexer *lexer, char mark, struct error *error)
     return ptx_accept(lexer, mark) || unexpected(lexer, wanted, error);
 }
 
+/* From a comma to the last of a run like ", 1, 2,". Tables of megabytes are too slow by tokens. */
+static void pass_numbers(struct ptx_lexer *lexer)
+{
+    const uint8_t *at = lexer->token.text.data + 1;
+    while (at < lexer->end &&
+           ((uint8_t)(*at - '0') < 10) + (*at == ',') + ((*at == ' ') & (at[-1] == ',')))
+        at++;
+    while (*--at != ',')
+        continue;
+    lexer->token.text.data = at;
+}
+
 /*
  * Stops at a comma, semicolon or closing mark outside brackets, and earlier at a token that cannot
  * be there. In an expression that includes a value straight after another, which is how a missing
@@ -52,6 +64,8 @@ static bool pass_item(struct ptx_lexer *lexer, bool is_expression)
             after_value = mark != ')';
         } else if (mark == ';' || mark == '@' || (mark == ',' && !depth)) {
             break;
+        } else if (mark == ',') {
+            pass_numbers(lexer);
         }
     }
     return depth == 0;
