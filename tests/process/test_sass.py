@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 import pytest
-from auditing import audit, cubin, kernel, number, output_of
+from auditing import audit, cubin, fatbin, fatbin_entry, kernel, number, output_of
 from harness import program
 
 TARGETS = ["sm_75", "sm_80", "sm_89", "sm_90", "sm_100", "sm_120"]
@@ -113,6 +113,36 @@ def test_fp64_counts_equal_nvdisasm(tmp_path, target):
         counts[mnemonic in ("DADD", "DMUL", "DFMA", "DSETP")] += 1
     finding = audit("--advice", "--target", target, path).finding("slow-fp64")
     assert finding["message"].startswith(f"{counts[True]} of the kernel's {sum(counts.values())} ")
+
+
+STORES = (
+    "st.global.b32 [%a], 1;",
+    "st.global.v4.b64 [%a], {%a,%a,%a,%a};",
+    "st.b32 [%a], 1;",
+    "st.shared.b32 [%r], 1;",
+    "stmatrix.sync.aligned.m8n8.x1.shared.b16 [%r], {%r};",
+    "red.global.add.u32 [%a], 1;",
+    "sust.b.1d.b32.trap [%a, {%r}], {%r};",
+    "multimem.st.relaxed.sys.global.b32 [%a], %r;",
+    "cp.async.bulk.global.shared::cta.bulk_group [%a], [%r], 16;",
+)
+
+
+@pytest.mark.parametrize("arch", [100, 120])
+def test_a_kernel_with_any_kind_of_store_is_no_stub(tmp_path, arch):
+    def module(target, bodies):
+        start = ".reg .b64 %a; .reg .b32 %r; ld.param.u64 %a, [p]; ld.global.b32 %r, [%a];"
+        kernels = (
+            f".entry k{i}(.param .u64 p) {{ {start} {b} ret; }}" for i, b in enumerate(bodies)
+        )
+        return fatbin_entry(
+            cubin(tmp_path / "k.cubin", f"sm_{target}", *kernels).read_bytes(), target
+        )
+
+    bodies = ("st.local.b32 [%a], %r;", *STORES)
+    path = tmp_path / "k.fatbin"
+    path.write_bytes(fatbin(module(arch, bodies), module(80, STORES[:1] * len(bodies))))
+    assert audit("--target", f"sm_{arch}", path).finding("stub-kernel")["symbol"] == "k0"
 
 
 def test_atomics_are_followed_through_calls_and_pointers():
