@@ -1,6 +1,7 @@
 #include "shim/cli/audit/examiner.h"
 
 #include "policy/base/vendor.h"
+#include "shim/cli/audit/inventory.h"
 
 enum {
     /* A damaged library can have thousands of bad images, and the first few say it all. */
@@ -52,7 +53,7 @@ static bool collect(struct examiner *examiner, struct source *source)
             complain_of(examiner, source, slot->failure ? slot->failure : "out of memory");
     }
     if (examiner->plan.inventory)
-        results_inventory(examiner->results, examiner->object, &survey);
+        inventory_write(examiner->results->output, examiner->object, &survey);
     library_add(examiner->library, &survey);
     survey_close(&survey);
     source_passed(source, bytes.size);

@@ -97,15 +97,6 @@ static void take_row(void *context, const char *symbol, const enum support *cell
                                                           .count = results->devices.count});
 }
 
-void results_inventory(struct results *results, const char *object, const struct survey *survey)
-{
-    for (size_t i = 0; i < survey->module.count; i++) {
-        const struct code_image *image = &survey->images[i].image;
-        for (size_t k = 0; k < image->kernel_count; k++)
-            output_kernel(results->output, object, image, &image->kernels[k]);
-    }
-}
-
 void results_library(struct results *results, const char *object, struct library *library)
 {
     results->object = object;

@@ -31,7 +31,6 @@ bool results_open(struct results *results, const struct options *options,
 /* Writes the end of the report and returns the exit status. */
 int results_close(struct results *results);
 
-void results_inventory(struct results *results, const char *object, const struct survey *survey);
 void results_library(struct results *results, const char *object, struct library *library);
 
 /*

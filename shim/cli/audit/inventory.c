@@ -1,0 +1,46 @@
+#include "shim/cli/audit/inventory.h"
+
+#include <stdlib.h>
+
+/* A module's images mostly hold the same kernels, so each name is demangled once, for the first. */
+struct names {
+    const struct code_image *image;
+    struct text *texts; /* for each of its kernels; NULL if memory ran out */
+};
+
+static void write_kernel(struct output *output, const char *object, const struct code_image *image,
+                         const struct code_kernel *kernel, struct names *names)
+{
+    const struct code_kernel *twin =
+        names->texts ? image_kernel(names->image, kernel->symbol) : NULL;
+    struct text *name = twin ? &names->texts[twin - names->image->kernels] : NULL;
+    if (name && !name->size)
+        record_demangle(name, kernel->symbol);
+
+    struct kernel_description described = {0};
+    struct code_kernel nameless = *kernel;
+    nameless.symbol = NULL;
+    if (name && !name->failed && kernel_describe(&described, object, image, &nameless)) {
+        described.row.symbol = kernel->symbol;
+        described.row.kernel = text_string(name);
+        output_kernel_row(output, &described.row);
+    } else {
+        output_kernel(output, object, image, kernel);
+    }
+    kernel_description_close(&described);
+}
+
+void inventory_write(struct output *output, const char *object, const struct survey *survey)
+{
+    struct names names = {0};
+    for (size_t i = 0; i < survey->module.count; i++) {
+        const struct code_image *image = &survey->images[i].image;
+        if (!names.image && image->kernel_count)
+            names = (struct names){image, calloc(image->kernel_count, sizeof *names.texts)};
+        for (size_t k = 0; k < image->kernel_count; k++)
+            write_kernel(output, object, image, &image->kernels[k], &names);
+    }
+    for (size_t k = 0; names.texts && k < names.image->kernel_count; k++)
+        text_close(&names.texts[k]);
+    free(names.texts);
+}
