@@ -6,6 +6,7 @@
 #include "shim/cli/commands.h"
 #include "shim/cli/report/merge.h"
 #include "shim/cli/report/scan.h"
+#include "shim/record/escape.h"
 #include "shim/system/origin.h"
 
 struct report {
@@ -15,10 +16,18 @@ struct report {
     bool trouble;
 };
 
+static const char *name_of(const char *path)
+{
+    return strcmp(path, "-") ? path : "standard input";
+}
+
 /* A log that was named and could not be used. The others are still reported on. */
 static void refuse(struct report *report, const char *name, const char *why)
 {
-    command_fail("%s: %s", name, why);
+    struct text shown = {0};
+    escape_terminal(&shown, name);
+    command_fail("%s: %s", text_string(&shown), why);
+    text_close(&shown);
     report->trouble = true;
     if (!report->merge.failed)
         merge_unchecked(&report->merge, "%s: %s", name, why);
@@ -38,7 +47,7 @@ static void note_skipped(struct report *report, const char *name, struct scan_fa
 
 static void read_log(struct report *report, const char *path)
 {
-    const char *name = strcmp(path, "-") ? path : "standard input";
+    const char *name = name_of(path);
     struct scan scan = {.decoder = report->decoder, .take = merge_take, .context = &report->merge};
     struct error error;
     if (!scan_file(&scan, path, &error))
@@ -106,11 +115,9 @@ static int report_on(struct report *report, size_t count, char *const *paths)
         return write_report(report, report->merge.options);
     if (report->trouble)
         return EXIT_TROUBLE;
-    return command_fail("found no whole record in %s: nothing was checked, or the log was not "
-                        "written with --format jsonl",
-                        count > 1               ? "these logs"
-                        : strcmp(paths[0], "-") ? paths[0]
-                                                : "standard input");
+    refuse(report, count > 1 ? "the logs" : name_of(paths[0]),
+           "no whole record: nothing was checked, or the run lacked --format jsonl");
+    return EXIT_TROUBLE;
 }
 
 int command_report(const struct options *options, size_t count, char *const *arguments)

@@ -88,6 +88,13 @@ def test_a_restarted_container_is_another_process_but_a_log_given_twice_is_not()
         assert (result.summary["processes"], result.summary["unfinished"]) == (2, 0)
 
 
+def test_only_a_summary_before_a_start_record_shows_an_earlier_process():
+    warned = record("event", action="trouble", message="a bad option")
+    assert report(warned, start(second=30), summary(second=31)).summary["processes"] == 1
+    result = report(summary(final=False), start(second=30), summary(second=31))
+    assert (result.summary["processes"], result.summary["launches"]) == (2, 10)
+
+
 def test_rotated_logs_in_the_wrong_order():
     late = (finding(count=10, second=40), summary(second=50, errors=1, repeats=9))
     result = report(*late, start(), finding(second=1), summary(final=False, launches=1, errors=1))
@@ -236,7 +243,7 @@ def test_what_cannot_be_read_is_named_and_the_rest_reported(tmp_path):
 def test_no_records_is_not_clean(tmp_path):
     for log in ("", "only the program's own lines\n"):
         result = report(log)
-        assert result.code == 2 and "no whole record in standard input" in result.err
+        assert result.code == 2 and "standard input: no whole record" in result.err
     assert cuvet("report").code == 2
     (tmp_path / "empty").touch()
     assert report(start(), summary(), flags=[tmp_path / "empty"]).code == 0
@@ -270,6 +277,7 @@ def test_names_stay_text_whatever_bytes_they_hold():
     assert "\\x1b[2J\\x0a\\u202e\\xff" in text and text.replace("\n", "").isprintable()
     (found,) = [each for each in parse_log(written("jsonl")) if each["type"] == "finding"]
     assert "\x1b[2J\n\u202e\\xff" in found["kernel"]
+    assert cuvet("report", "absent\x1b[2J").err.startswith("cuvet: absent\\x1b[2J: ")
 
 
 def capped(megabytes):

@@ -4,14 +4,12 @@
 #include "shim/record/identity.h"
 
 enum {
-    /* A record this long before a start record of the same pid is an earlier process's. */
-    START_SLACK_MS = 2000,
     SEVERAL = 1
 };
 
 /* What a counter is for. */
 enum counter_kind {
-    FIRST_SEEN,
+    FIRST_SUMMARY,
     FIRST_START,
     INCARNATION,
     SEEN,
@@ -79,13 +77,13 @@ static uint64_t source_of(struct merge *merge, const struct log_record *record)
     const uint64_t pid = key_number(key_number(key_string(1, origin->host), (uint64_t)origin->pid),
                                     (uint64_t)origin->rank);
     const uint64_t now = (uint64_t)max64(origin->time_ms, 0) + 1;
-    const uint64_t first_seen = get(merge, pid, FIRST_SEEN);
-    if (!first_seen) {
-        set(merge, pid, FIRST_SEEN, now);
-        merge->processes++;
-    }
+    merge->processes += raise_to(merge, pid, SEEN, 1);
+    if (record->type == LOG_SUMMARY && !get(merge, pid, FIRST_SUMMARY))
+        set(merge, pid, FIRST_SUMMARY, now);
     if (record->type == LOG_START) {
-        if (!get(merge, pid, FIRST_START) && (!first_seen || now < first_seen + START_SLACK_MS))
+        /* Events and findings can come before a process's start record, but no summary can. */
+        const uint64_t summarised = get(merge, pid, FIRST_SUMMARY);
+        if (!get(merge, pid, FIRST_START) && (!summarised || now <= summarised))
             set(merge, pid, FIRST_START, now);
         const bool is_first = get(merge, pid, FIRST_START) == now;
         set(merge, pid, INCARNATION, is_first ? 0 : now);
