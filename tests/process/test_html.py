@@ -2,7 +2,7 @@
 
 import pytest
 from browser import CHROMIUM, Browser
-from harness import cuvet
+from harness import cuvet, program
 from logs import audited, finding, lines, nasty_log, start, summary, support
 
 AUDIT = (
@@ -102,15 +102,21 @@ def test_a_kernel_shows_its_own_findings_and_its_librarys(show):
     assert "162" in page.texts("#detail td")
 
 
+def test_a_stub_is_not_blamed_on_its_librarys_missing_images(show):
+    page = show([*AUDIT, support("/l/libnew.so", "gamma()", T4="stub")], "#search=gamma")
+    page.click("#rows .kernel")
+    assert page.texts("#detail h2") == ["gamma()"] and not page.texts("#detail .card")
+
+
 def test_a_finding_shows_its_numbers_and_its_fix(show):
     stack = [{"function": "forward", "file": "ops.cu", "line": 88}]
     page = show([finding(rank, actual=2**62 + 1, stack=stack) for rank in (0, 1)])
-    assert page.texts("#rows .cell") == ["\u2013", "grid-too-large"]
+    assert page.texts("#rows .cell") == ["grid-too-large"] * 2
     page.click("#detail .link")
     page.click("#rows .row")
     facts = dict(zip(page.texts(".card dt"), page.texts(".card dd"), strict=True))
     assert (facts["Actual"], facts["Limit"]) == ("4,611,686,018,427,387,905", "65,535")
-    assert (facts["Fix"], facts["Ranks"]) == ("put this dimension on grid.x", "0-1")
+    assert (page.texts(".fix"), facts["Ranks"]) == (["Fix: put this dimension on grid.x"], "0-1")
     assert facts["Launch"] == "<<<(1, 65536, 1), (256, 1, 1), 0>>>"
     assert facts["Stack"] == "forward ops.cu:88"
 
@@ -130,6 +136,18 @@ def test_names_stay_text_whatever_bytes_they_hold(show):
         page.click(selector)
         assert not page.texts("img")
         assert "\u202e" not in page.evaluate("document.body.innerText")
+
+
+def test_a_real_audits_findings_join_its_rows(browser, tmp_path):
+    page = tmp_path / "audit.html"
+    flags = ("--target", "t4,h100", "--kernels", "--format=html", "--log-file", page)
+    assert cuvet("audit", *flags, program("audit_pairs.o")).code == 1
+    browser.open(page.as_uri())
+    assert kernels(browser) == ["add_pairs(float2*)"]
+    assert browser.texts("#rows .cell") == ["fallback", "native"] * 2
+    browser.click("#rows .kernel")
+    assert {"no-kernel-image", "atomic-unsupported"} <= set(browser.texts(".card b"))
+    assert "sm_90 cubin" in browser.texts("#detail td")
 
 
 def test_forty_thousand_kernels(show):

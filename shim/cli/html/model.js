@@ -17,6 +17,9 @@ const STATUSES = {
   fails: ["error", "does not run"],
 };
 
+// The statuses that one rule alone explains.
+const OWN_RULES = { jit: "ptx-jit", stub: "stub-kernel", unknown: "unchecked" };
+
 // Controls and direction marks are spelt out, so that a name cannot pose as another.
 function visible(text) {
   const active = /[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
@@ -39,7 +42,8 @@ function newRow(name, library) {
 
 function rowFor(model, object, kernel) {
   const path = object ?? NO_OBJECT;
-  const library = obtain(model.libraries, path, () => ({ ...newRow(path), kernels: new Map() }));
+  const library = obtain(model.libraries, path,
+    () => ({ ...newRow(path), kernels: new Map(), worstInside: new Map() }));
   if (kernel === null) return library;
   return obtain(library.kernels, kernel, () => newRow(kernel, library));
 }
@@ -64,6 +68,9 @@ const READERS = {
     model.devices.add(finding.device);
     model.findings.push(finding);
     row.findings.push(finding);
+    const inside = row.library?.worstInside;
+    if (inside && finding.level > (inside.get(finding.device)?.level ?? 0))
+      inside.set(finding.device, finding);
   },
   row(model, word, fields) {
     const [kernel, object, ...cells] = fields.map(word);
@@ -91,9 +98,11 @@ const READERS = {
 };
 
 // What a cell shows. A finding sets its level, since the user may have changed its severity.
+// A library's cell takes in its kernels' findings, so that closing it hides no error.
 function cellOf(row, device) {
   const status = row.statuses.get(device);
   const findings = row.findings.filter((finding) => finding.device === device);
+  if (row.worstInside?.has(device)) findings.push(row.worstInside.get(device));
   const worst = findings.reduce((a, b) => (b.level > a.level ? b : a), findings[0]);
   const plain = !status || status === "native" || status === "jit";
   let level = statusLevel(status);
@@ -131,12 +140,16 @@ function readModel(items) {
   return model;
 }
 
-// A library's finding also explains the kernels that do not simply run on that device.
-function findingsFor(row) {
-  const inherited = (row.library?.findings ?? []).filter(
-    (finding) => statusLevel(row.statuses.get(finding.device)) > 0 &&
-      !row.findings.some((own) => own.device === finding.device));
-  return [...row.findings, ...inherited].sort((a, b) => b.level - a.level);
+// The findings of a kernel's library that can account for its status on some device.
+function inheritedBy(row) {
+  const explains = ({ rule, device }) => {
+    const status = row.statuses.get(device);
+    if (status === "native" || !status) return false;
+    const own = Object.keys(OWN_RULES).find((key) => OWN_RULES[key] === rule);
+    return (own ? status === own : !(status in OWN_RULES)) &&
+      !row.findings.some((finding) => finding.device === device && finding.rule === rule);
+  };
+  return row.library?.findings.filter(explains) ?? [];
 }
 
 // `filter` has the page's controls: search, show, rule, device and object, each "" for any.
@@ -155,7 +168,7 @@ function matcher(filter) {
       words.every((word) => named(finding.row, word) || says(finding, word)),
     row(row) {
       if (!inObject(row)) return false;
-      if (filter.rule && !findingsFor(row).some(inScope)) return false;
+      if (filter.rule && ![...row.findings, ...inheritedBy(row)].some(inScope)) return false;
       if (least && (filter.device ? cellOf(row, filter.device) : row).level < least) return false;
       return words.every((word) => named(row, word) || row.findings.some((f) => says(f, word)));
     },

@@ -68,6 +68,12 @@ function seenText({ count, call }) {
   return `${times} in ${counted(call.processes, "process", "processes")}`;
 }
 
+// Flags are there to be copied, so they are not broken across lines.
+function withFlags(text) {
+  return text.split(/((?<![\w-])--?[a-z][\w-]*|\barch=[\w=,]*\w)/)
+    .map((part, i) => (i % 2 ? element("code", "", part) : part));
+}
+
 function findingCard(finding) {
   const call = finding.call ?? {};
   const [summary, explanation] = model.rules[finding.rule];
@@ -76,14 +82,14 @@ function findingCard(finding) {
     element("div", "", tag(finding.severity, finding.severity), " ",
       element("b", "", finding.rule), element("span", "faint", " on " + finding.device)),
     element("p", "", finding.message),
+    finding.fix && element("p", "fix", element("b", "", "Fix: "), withFlags(finding.fix)),
+    finding.caveat && element("p", "faint", finding.caveat),
     definitions([
       ["Actual", finding.actual && grouped(finding.actual)],
       ["Limit", finding.limit && grouped(finding.limit)],
       ["Launch", launchText(call)],
       ["Call", call.api],
       ["Effect", finding.effect],
-      ["Fix", finding.fix && element("b", "", finding.fix)],
-      ["Note", finding.caveat],
       ["Seen", seenText(finding)],
       ["Ranks", call.ranks],
       ["Hosts", call.hosts?.length ? call.hosts.join(", ") : null],
@@ -98,18 +104,19 @@ function section(title, content) {
   return content.length ? [element("h3", "", title), ...content] : [];
 }
 
-function rowDetail(row, findings) {
+function rowDetail(row, findings, inherited = []) {
   const images = row.images.map((image) => [
     `${image.arch} ${image.kind}`, image.registers ?? "?",
     image.shared === null ? "?" : grouped(image.shared),
     image.atomics ? image.atomics.join(" ") || "none" : "?"]);
   const statuses = [...row.statuses].map(([device, status]) =>
-    [device, tag(STATUSES[status][0], status), STATUSES[status][1]]);
+    [device, titled(tag(LEVEL_NAMES[cellOf(row, device).level], status), STATUSES[status][1])]);
   return [
     element("p", "", link("\u2190 Overview", () => choose(null))),
     row.library ? element("h2", "kernel", row.name) : element("h2", "", baseName(row.name)),
     element("p", "faint", (row.library ?? row).name),
     ...few(findings, findingCard),
+    ...section("Findings of its library", few(inherited, findingCard)),
     ...section("Devices", statuses.length ? [table(null, statuses)] : []),
     ...section("Images",
       images.length ? [table(["Image", "Registers", "Shared", "Atomics"], images)] : []),
@@ -159,11 +166,11 @@ function overview() {
 // `line` is a row of the matrix, a finding, or null. With `device`, its findings come first.
 function choose(line, device) {
   view.chosen = line;
-  const first = (a, b) => (b.device === device) - (a.device === device);
+  const first = (a, b) => (b.device === device) - (a.device === device) || b.level - a.level;
   let content;
   if (!line) content = overview();
   else if (line.rule) content = rowDetail(line.row, [line]);
-  else content = rowDetail(line, findingsFor(line).sort(first));
+  else content = rowDetail(line, [...line.findings].sort(first), inheritedBy(line).sort(first));
   byId("detail").replaceChildren(...content.filter(Boolean));
   byId("detail").scrollTop = 0;
   drawRows();
@@ -171,9 +178,12 @@ function choose(line, device) {
 
 // The list
 
+// In a narrow column, what tells kernels apart should come early.
+const brief = (name) => name.replaceAll("(anonymous namespace)::", "");
+
 function matrixCells(row) {
   const name = row.library
-    ? element("div", "kernel", row.name)
+    ? element("div", "kernel", brief(row.name))
     : element("div", "",
       element("span", "arrow", row.shown ? (row.open ? "\u25be" : "\u25b8") : ""),
       baseName(row.name), element("span", "faint", row.shown ? " " + counted(row.shown, "kernel") : ""));
@@ -190,7 +200,7 @@ function findingCells(finding) {
   return [
     element("div", "", tag(finding.severity, finding.severity)),
     element("div", "", finding.rule),
-    titled(element("div", "kernel", subject), subject),
+    titled(element("div", "kernel", brief(subject)), subject),
     titled(element("div", "", finding.message), finding.message),
     titled(element("div", "", finding.device), finding.device),
     element("div", "number", grouped(finding.count)),
@@ -235,7 +245,7 @@ function layOutMatrix(filter) {
     return library.open ? [library, ...kernels] : [library];
   });
   const count = view.devices.length;
-  const width = count <= 3 ? 170 : count <= 5 ? 100 : 74;
+  const width = count <= 3 ? 170 : count <= 4 ? 100 : 72;
   drawHead([element("div", "", "Kernel"), ...view.devices.map((name) => element("div", "cell", name))],
     "minmax(240px, 1fr)" + ` ${width}px`.repeat(count), 240 + count * width);
   return `${grouped(total)} of ${counted(model.kernelCount, "kernel")}`;
