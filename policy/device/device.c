@@ -131,6 +131,23 @@ void device_for_arch(int32_t arch, struct device *device)
     }
 }
 
+void device_pose(const struct device *real, const struct device *profile, struct device *posed)
+{
+    *posed = *profile;
+    for (size_t i = 0; i < device_field_count; i++) {
+        const struct device_field *field = &device_fields[i];
+        const int64_t have = device_get(real, field);
+        const int64_t wanted = device_get(profile, field);
+        /* These say how the chip counts, not how much it has. */
+        const bool is_manner = field->offset == offsetof(struct device, register_unit) ||
+                               field->offset == offsetof(struct device, sm_partitions) ||
+                               field->offset == offsetof(struct device, shared_unit) ||
+                               field->offset == offsetof(struct device, fp64_ratio);
+        if (!known(wanted) || (known(have) && have < wanted && !is_manner))
+            device_set(posed, field, have);
+    }
+}
+
 int32_t arch_at(size_t index)
 {
     return index < COUNT_OF(architectures) ? architectures[index].arch : 0;

@@ -46,6 +46,9 @@ const struct device_field *device_field_for_attribute(int32_t attribute);
 /* Fills in what the compute capability implies, where it is known, and leaves the rest UNKNOWN. */
 void device_for_arch(int32_t arch, struct device *device);
 
+/* What `real` can offer when it poses as `profile`: the lesser of each limit and flag. */
+void device_pose(const struct device *real, const struct device *profile, struct device *posed);
+
 /* The compute capabilities whose limits are built in, in order; 0 past the end. */
 int32_t arch_at(size_t index);
 

@@ -30,6 +30,13 @@ static inline bool extent_given(struct extent extent)
     return (extent.x | extent.y | extent.z) != 0;
 }
 
+static inline bool launch_equal(const struct launch *a, const struct launch *b)
+{
+    return extent_equal(a->grid, b->grid) && extent_equal(a->block, b->block) &&
+           extent_equal(a->cluster, b->cluster) && a->cooperative == b->cooperative &&
+           a->graph_node == b->graph_node && a->shared == b->shared;
+}
+
 void launch_judge(const struct device *device, const struct kernel_facts *kernel,
                   const struct launch *launch, struct verdicts *verdicts);
 
@@ -43,6 +50,10 @@ void launch_judge_kernel(const struct device *device, const struct kernel_facts 
 
 /* The threads of each block that the launch would run. */
 int64_t launch_threads(const struct kernel_facts *kernel, const struct launch *launch);
+
+/* How many of its blocks can be resident on a multiprocessor, or UNKNOWN. */
+int64_t launch_blocks_per_sm(const struct device *device, const struct kernel_facts *kernel,
+                             const struct launch *launch);
 
 /* What the driver reports as the kernel's maxThreadsPerBlock and maxDynamicSharedSizeBytes. */
 int64_t launch_thread_limit(const struct device *device, const struct kernel_facts *kernel);

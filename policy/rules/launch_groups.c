@@ -125,18 +125,26 @@ bool rule_cooperative_unsupported(const struct launch_case *at, struct verdicts 
     return false;
 }
 
+int64_t launch_blocks_per_sm(const struct device *device, const struct kernel_facts *kernel,
+                             const struct launch *launch)
+{
+    if (!known(kernel->static_shared))
+        return UNKNOWN;
+    const int64_t dynamic = (uint32_t)launch->shared;
+    const int64_t shared = kernel->static_shared + dynamic;
+    /* A limit that was lowered below the default does not count here. */
+    if (dynamic > launch_shared_limit(device, kernel) && shared > device->shared_per_block)
+        return 0;
+    return occupancy_of(device, launch_threads(kernel, launch), kernel->registers, shared).blocks;
+}
+
 bool rule_cooperative_too_large(const struct launch_case *at, struct verdicts *verdicts)
 {
     const struct kernel_facts *kernel = at->kernel;
     if (!at->launch->cooperative)
         return true;
     const int64_t sms = at->device->sm_count;
-    const int64_t shared = known(kernel->static_shared)
-                               ? kernel->static_shared + (uint32_t)at->launch->shared
-                               : UNKNOWN;
-    const int64_t each =
-        occupancy_of(at->device, launch_threads(kernel, at->launch), kernel->registers, shared)
-            .blocks;
+    const int64_t each = launch_blocks_per_sm(at->device, kernel, at->launch);
     const int64_t blocks = extent_volume(at->launch->grid);
     int64_t limit;
     if (!known(sms) || !known(each) || __builtin_mul_overflow(each, sms, &limit)) {

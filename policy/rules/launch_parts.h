@@ -15,8 +15,8 @@ struct launch_case {
 /* Each returns false if it added an error. */
 typedef bool launch_rule(const struct launch_case *at, struct verdicts *verdicts);
 
-launch_rule rule_empty_block, rule_empty_grid, rule_grid_too_large, rule_block_too_large, rule_launch_bounds,
-    rule_registers;
+launch_rule rule_empty_block, rule_empty_grid, rule_grid_too_large, rule_block_too_large,
+    rule_launch_bounds, rule_registers;
 launch_rule rule_shared_truncated, rule_shared_memory, rule_kernel_memory, rule_parameters;
 launch_rule rule_cluster_zero, rule_cluster_unsupported, rule_cluster_shape, rule_cluster_allowed,
     rule_cluster_fits, rule_cooperative_unsupported, rule_cooperative_too_large;
