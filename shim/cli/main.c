@@ -16,6 +16,8 @@ static const struct command commands[] = {
      "Say which GPUs a program, library or wheel runs on, without running it"},
     {COMMAND_LOWER, command_lower, "--target DEVICE [options] IN -o OUT.ptx",
      "Rewrite PTX for a device that lacks some of its atomics"},
+    {COMMAND_DEVICES, command_devices, "[--list] [--dump N] [--require CAPABILITY,...] [DEVICE...]",
+     "Show the limits and capabilities of the GPUs that are here, or of profiles"},
     {COMMAND_REPORT, command_report, "[options] LOG...",
      "Merge the JSON Lines logs of many processes; - is standard input"},
     {COMMAND_EXPLAIN, command_explain, "[RULE]", "Say what a rule means, or list the rules"},
