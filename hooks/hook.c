@@ -1,0 +1,71 @@
+#include "hooks/hook.h"
+
+#include <dlfcn.h>
+
+#include "shim/journal/journal.h"
+
+static const char stem_cudart[] = "libcudart";
+static const char stem_cupti[] = "libcupti";
+
+const struct hook hooks[HOOK_COUNT] = {
+#define DRIVER(symbol, name, version, handler) {#symbol, #name, version},
+#define LINKED(library, symbol, handler) {#symbol, stem_##library, 0},
+#include "hooks/hooks.def"
+};
+
+THREAD_LOCAL uint32_t hook_stub;
+_Atomic(void *) hook_targets[HOOK_COUNT * HOOK_WAYS];
+
+extern const char hook_stubs[] __attribute__((visibility("hidden")));
+
+/* AddressSanitizer otherwise refuses to run unless its library comes first. */
+__attribute__((visibility("default"), no_sanitize("address", "thread", "undefined"))) const char *
+__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+void *hook_find_next(const struct hook *hook)
+{
+    void *next = hook_libc_dlsym(RTLD_NEXT, hook->symbol);
+    /* A plug-in may have loaded the driver where RTLD_NEXT does not look. */
+    void *driver = next ? NULL : dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (driver)
+        next = hook_libc_dlsym(driver, hook->symbol);
+    dlerror();
+    return next;
+}
+
+static CUresult no_driver(void)
+{
+    return CUDA_ERROR_NOT_FOUND;
+}
+
+void *hook_bind_export(uint32_t stub)
+{
+    void *next = hook_find_next(&hooks[stub / HOOK_WAYS]);
+    if (!next)
+        return (void *)no_driver;
+    atomic_store(&hook_targets[stub], next);
+    return next;
+}
+
+bool hook_is_stub(const void *address)
+{
+    return (uintptr_t)address - (uintptr_t)hook_stubs < COUNT_OF(hook_targets) * HOOK_STUB_BYTES;
+}
+
+void *hook_wrap(const struct hook *hook, void *target)
+{
+    if (hook_is_stub(target))
+        return target;
+    const size_t first = (size_t)(hook - hooks) * HOOK_WAYS;
+    for (size_t stub = first + 1; stub < first + HOOK_WAYS; stub++) {
+        void *bound = NULL;
+        if (atomic_compare_exchange_strong(&hook_targets[stub], &bound, target) || bound == target)
+            return (void *)((uintptr_t)hook_stubs + stub * HOOK_STUB_BYTES);
+    }
+    journal_trouble("%s has too many definitions in this process; calls to one go unchecked",
+                    hook->symbol);
+    return target;
+}

@@ -1,0 +1,74 @@
+/* What every handler needs: which stub it was reached by, and where that forwards to. */
+#pragma once
+
+/* Declares the older versions of each call too, and leaves their names unmapped. */
+#define __CUDA_API_VERSION_INTERNAL 1
+#include <cudaTypedefs.h>
+#include <stdatomic.h>
+
+#include "hooks/stubs.h"
+#include "shim/live/call.h"
+
+struct hook {
+    const char *symbol;
+    const char *name; /* for cuGetProcAddress; for a linked row, its library's stem */
+    int32_t version;  /* 0 for a linked row */
+};
+
+enum {
+#define DRIVER(symbol, ...) HOOK_##symbol,
+#define LINKED(library, symbol, handler) HOOK_##symbol,
+#include "hooks/hooks.def"
+    HOOK_COUNT
+};
+
+/* The newest CUDA version for which hooks.def lists every form of the names that it has. */
+enum {
+    HOOKS_CUDA_VERSION = 13000
+};
+
+extern const struct hook hooks[HOOK_COUNT];
+
+/* Set by the stub. A handler reads it before it calls anything that could reach another stub. */
+extern THREAD_LOCAL uint32_t hook_stub;
+
+/* Where each driver stub forwards to; for an export, NULL until its first call. */
+extern _Atomic(void *) hook_targets[HOOK_COUNT * HOOK_WAYS];
+
+/* What an export stands in front of: another preload's, or the driver's. NULL if there is none. */
+void *hook_find_next(const struct hook *hook);
+
+/* Never NULL: with no driver loaded it gives a function that fails. */
+void *hook_bind_export(uint32_t stub);
+
+/* A stub that forwards to `target`; or `target` itself, once the row has no stub left. */
+void *hook_wrap(const struct hook *hook, void *target);
+bool hook_is_stub(const void *address);
+
+static inline void *hook_target(uint32_t stub)
+{
+    void *target = atomic_load_explicit(&hook_targets[stub], memory_order_acquire);
+    return target ? target : hook_bind_export(stub);
+}
+
+/* A handler's first line: declares `real`, which has its type, and `made`, the call as made. */
+#define DRIVER_HOOK(handler)                                                                       \
+    const uint32_t stub = hook_stub;                                                               \
+    const __typeof__(&(handler)) real = hook_target(stub);                                         \
+    const struct call made = {.api = hooks[stub / HOOK_WAYS].name,                                 \
+                              .caller = __builtin_return_address(0)};                              \
+    (void)made
+
+/* The same for a handler that only looks at the result: declares `call`, already entered. */
+#define WATCHING_HOOK(handler)                                                                     \
+    DRIVER_HOOK(handler);                                                                          \
+    struct call call = made;                                                                       \
+    call_enter(&call)
+
+/* So that the compiler holds each handler to the driver's own type for it. */
+#define DRIVER(symbol, name, version, handler) __typeof__(*(PFN_##name##_v##version)0) handler;
+#define LINKED(...)
+#include "hooks/hooks.def"
+
+/* The C library's own, whose RTLD_NEXT starts after us. */
+void *hook_libc_dlsym(void *handle, const char *symbol);

@@ -1,0 +1,62 @@
+/*
+ * Where a hook on the runtime or CUPTI forwards to. A process can hold several copies of each, of
+ * one version or two, some loaded RTLD_LOCAL; a call must reach the one that its caller is bound
+ * to.
+ */
+#pragma once
+
+#include "hooks/hook.h"
+
+struct linked_copy {
+    _Atomic(void *) targets[HOOK_COUNT];
+    void *library;
+    int32_t major;     /* 0 if it has neither of our versions */
+    const void *probe; /* one of its functions, to know it by */
+    const char *path;
+    struct linked_copy *next;
+};
+
+/* The last objects that called from this thread. */
+struct linked_binding {
+    uintptr_t start, size;
+    const char *key;
+    struct linked_copy *copy;
+};
+
+extern THREAD_LOCAL struct linked_binding linked_bindings[4];
+extern THREAD_LOCAL uint32_t linked_seen;
+
+/* Raised when an object may have gone, and another taken its addresses. */
+extern _Atomic uint32_t linked_generation;
+
+/* Never NULL: with no such library loaded it gives a function that fails. */
+void *linked_bind(uint32_t stub, const void *caller);
+
+static inline int32_t linked_major(uint32_t stub)
+{
+    return 12 + (int32_t)(stub % HOOK_WAYS);
+}
+
+/* Tells one library and version from another: the stem is one string, and longer than the ways. */
+static inline const char *linked_key(uint32_t stub)
+{
+    return hooks[stub / HOOK_WAYS].name + stub % HOOK_WAYS;
+}
+
+/* `caller` is any address within the calling object. */
+static inline void *linked_target(uint32_t stub, const void *caller)
+{
+    if (linked_seen == atomic_load_explicit(&linked_generation, memory_order_relaxed)) {
+        for (size_t i = 0; i < COUNT_OF(linked_bindings); i++) {
+            const struct linked_binding *binding = &linked_bindings[i];
+            if ((uintptr_t)caller - binding->start >= binding->size ||
+                binding->key != linked_key(stub))
+                continue;
+            void *target = atomic_load_explicit(&binding->copy->targets[stub / HOOK_WAYS],
+                                                memory_order_acquire);
+            if (target)
+                return target;
+        }
+    }
+    return linked_bind(stub, caller);
+}

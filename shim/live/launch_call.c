@@ -1,0 +1,240 @@
+#include "shim/live/launch_call.h"
+
+#include "policy/rules/advice.h"
+#include "shim/live/attributes.h"
+#include "shim/live/census.h"
+#include "shim/live/pointers.h"
+#include "shim/live/review.h"
+
+static struct subject subject_of(const struct launch_call *call, struct sight *sight)
+{
+    return (struct subject){.api = call_api(&call->call),
+                            .symbol = sight ? sight->meaning.kernel->symbol : NULL,
+                            .object = sight ? sight->meaning.module->object : NULL,
+                            .launch = &call->launch,
+                            .memo = sight ? &sight->memo : NULL};
+}
+
+static struct sight *find_sight(const struct world *world, struct thread *thread,
+                                const struct launch_call *call)
+{
+    int32_t device = thread->device;
+    if (device == DEVICE_UNSURE)
+        device = world_current_device(world, call->stream);
+    if (device == DEVICE_UNSURE)
+        return NULL;
+    thread->has_one_gpu = world->gpu_count == 1;
+    /* With no current context it was the stream's, and the next stream may be another's. */
+    if (thread->device == DEVICE_UNSURE && (thread->has_one_gpu || world_current_context(world)))
+        thread->device = device;
+    return sight_get(world, thread, call->handle, device, call_site(&call->call));
+}
+
+static void judge(const struct sight *sight, size_t index, const struct device *device,
+                  const struct launch *launch, struct verdicts *verdicts)
+{
+    const struct kernel_facts *facts = &sight->facts[index];
+    verdicts->count = 0;
+    launch_judge(device, facts, launch, verdicts);
+    if (known(facts->registers))
+        return;
+    /* That this kernel's numbers are unknown has been said once, at its review. */
+    size_t kept = 0;
+    for (size_t i = 0; i < verdicts->count; i++) {
+        if (verdicts->items[i].rule != RULE_UNCHECKED)
+            verdicts->items[kept++] = verdicts->items[i];
+    }
+    verdicts->count = kept;
+}
+
+static uint32_t keep_least(_Atomic uint32_t *least, uint32_t value)
+{
+    uint32_t seen = atomic_load(least);
+    while (value && value < seen && !atomic_compare_exchange_weak(least, &seen, value)) {
+    }
+    return atomic_load(least);
+}
+
+static void advise(const struct sight *sight, size_t index, const struct device *device,
+                   const struct launch *launch, struct verdicts *verdicts)
+{
+    struct loaded_kernel *kernel = sight->meaning.kernel;
+    if (verdicts_status(verdicts) || kernel->module->vendor)
+        return;
+    advice_judge_launch(device, &sight->facts[index], launch, verdicts);
+    const struct extent least = {1, keep_least(&kernel->least_y, launch->grid.y),
+                                 keep_least(&kernel->least_z, launch->grid.z)};
+    advice_judge_growth(device, least, launch->grid, verdicts);
+}
+
+/* Reports all that does not wait for the driver's answer, and fills the memo with it. */
+static void judge_early(const struct world *world, const struct launch_call *call,
+                        struct sight *sight)
+{
+    const struct subject subject = subject_of(call, sight);
+    struct memo *memo = &sight->memo;
+    struct verdicts running, other;
+    memo_begin(memo, &call->launch, sight->epoch);
+    memo->clean = true;
+    for (size_t i = 0; i < sight->judged_count; i++) {
+        const struct judged judged = world_judged(world, sight->device, i);
+        struct verdicts *verdicts = i == JUDGED_RUNNING ? &running : &other;
+        judge(sight, i, judged.device, &call->launch, verdicts);
+        if (world->advising)
+            advise(sight, i, judged.device, &call->launch, verdicts);
+        memo->clean = memo->clean && verdicts->count == 0;
+        const int32_t refusal = report_early(&subject, judged, verdicts, &running);
+        memo->refusal = memo->refusal ? memo->refusal : refusal;
+    }
+    memo->early = memo->count;
+}
+
+static int32_t vet(const struct world *world, struct launch_call *call, struct sight *sight)
+{
+    if (!sight->reviewed)
+        review_kernel(world, sight, call_api(&call->call));
+    if (sight->refusal)
+        return sight->refusal;
+    if (sight->checks_pointers) {
+        const int32_t refusal = pointers_check(world, sight, call);
+        if (refusal ||
+            (!call->launch.graph_node && envelope_holds(&sight->envelope, &call->launch)))
+            return refusal;
+    }
+    if (sight->epoch != atomic_load(&attribute_epoch))
+        sight_refresh(world, sight);
+    if (world->options->repair[RULE_SHARED_MEMORY_OPT_IN])
+        attributes_repair(world, sight, &call->launch);
+    if (memo_matches(&sight->memo, &call->launch, sight->epoch))
+        memo_repeat(&sight->memo, 0, sight->memo.early);
+    else
+        judge_early(world, call, sight);
+    call->sight = sight;
+    return sight->memo.refusal;
+}
+
+static void note_outcome(struct sight *sight, bool runs)
+{
+    if (sight->has_run || (!runs && sight->was_refused))
+        return;
+    sight->has_run = runs;
+    sight->was_refused = !runs;
+    census_note(sight->meaning.kernel->symbol, sight->meaning.module->object, runs);
+}
+
+bool launch_before_cold(struct launch_call *call)
+{
+    const struct world *world = world_get();
+    struct thread *thread = world ? thread_get() : NULL;
+    if (world && !thread)
+        world_out_of_memory();
+    if (!thread)
+        return true;
+    if (!call->launch.graph_node)
+        thread_count(thread, COUNT_LAUNCHES);
+    struct sight *sight = find_sight(world, thread, call);
+    if (!sight) {
+        journal_unseen("launches whose kernel or device the driver would not name");
+        return true;
+    }
+    journal_checked();
+    const int32_t refusal = vet(world, call, sight);
+    if (!refusal)
+        return true;
+    note_outcome(sight, false);
+    return call_refuse(&call->call, refusal);
+}
+
+static void open_envelope(const struct world *world, struct sight *sight,
+                          const struct launch *launch)
+{
+    envelope_open(&sight->envelope, launch);
+    for (size_t i = 0; i < sight->judged_count; i++)
+        envelope_narrow(&sight->envelope, world_judged(world, sight->device, i).device,
+                        &sight->facts[i]);
+    /* Another thread may lower the limit at any time, and a repair must come before the launch. */
+    if (world->options->repair[RULE_SHARED_MEMORY_OPT_IN])
+        sight->envelope.max_shared = 0;
+}
+
+static void after_success(const struct world *world, const struct launch_call *call,
+                          struct sight *sight)
+{
+    /* A graph takes a node that it will not be able to run. */
+    struct launch as_run = call->launch;
+    as_run.graph_node = false;
+    bool runs = true;
+    if (call->launch.graph_node && !sight->memo.clean && !sight->facts->needs_cluster) {
+        struct verdicts verdicts;
+        judge(sight, JUDGED_RUNNING, &world->gpus[sight->device].real, &as_run, &verdicts);
+        runs = verdicts_status(&verdicts) == 0;
+    }
+    note_outcome(sight, runs);
+    if (sight->memo.clean && !world->advising && !call->launch.graph_node)
+        open_envelope(world, sight, &call->launch);
+}
+
+static void after_refusal(const struct world *world, const struct launch_call *call,
+                          struct sight *sight, CUresult status)
+{
+    struct subject subject = subject_of(call, sight);
+    struct verdicts verdicts;
+    verdicts.count = 0;
+    struct judged judged = JUDGED_NOBODY;
+    if (sight) {
+        struct memo *memo = &sight->memo;
+        if (!call->sight) /* it took the warm path */
+            memo_begin(memo, &call->launch, sight->epoch);
+        if (memo->status == (int32_t)status) {
+            memo_repeat(memo, memo->early, memo->count);
+            return;
+        }
+        memo->status = (int32_t)status;
+        memo->count = memo->early;
+        sight->envelope = (struct envelope){0};
+        sight_refresh(world, sight);
+        judged = world_judged(world, sight->device, JUDGED_RUNNING);
+        judge(sight, JUDGED_RUNNING, judged.device, &call->launch, &verdicts);
+        attributes_name_setter(sight->meaning.kernel, sight->facts, &verdicts);
+        if (status != CUDA_ERROR_DEINITIALIZED)
+            note_outcome(sight, false);
+    }
+    report_refusal(world, &subject, judged, &verdicts, (int32_t)status);
+}
+
+void launch_after_cold(struct launch_call *call, CUresult status)
+{
+    const struct world *world = world_get();
+    if (!world)
+        return;
+    if (status == CUDA_SUCCESS) {
+        after_success(world, call, call->sight);
+        return;
+    }
+    struct thread *thread = here.thread;
+    after_refusal(world, call,
+                  call->sight || !thread ? call->sight : find_sight(world, thread, call), status);
+}
+
+CUresult launch_after_graph(struct call *call, CUresult status)
+{
+    struct thread *thread = call->watched ? thread_get() : NULL;
+    if (thread)
+        thread_count(thread, COUNT_GRAPH_LAUNCHES);
+    const struct world *world = call->watched && status != CUDA_SUCCESS ? world_get() : NULL;
+    if (world) {
+        const struct subject subject = {.api = call_api(call)};
+        report_refusal(world, &subject, JUDGED_NOBODY, NULL, (int32_t)status);
+    }
+    return call_leave(call, status);
+}
+
+CUresult launch_after_unchecked(struct call *call, CUresult status)
+{
+    struct thread *thread = call->watched && world_get() ? thread_get() : NULL;
+    if (thread) {
+        thread_count(thread, COUNT_LAUNCHES);
+        report_unchecked(call_api(call), "launches through %s are not checked", call->api);
+    }
+    return call_leave(call, status);
+}

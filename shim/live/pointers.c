@@ -1,0 +1,125 @@
+#include "shim/live/pointers.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "policy/rules/behaviour.h"
+#include "shim/live/blocks.h"
+#include "shim/live/report.h"
+
+enum {
+    PAGE = 4096
+};
+
+/*
+ * Parameters have no types, so any aligned word in the range of user addresses is a candidate.
+ * Below 4 GiB, where only a program that is not position-independent has memory, sizes are
+ * likelier.
+ */
+static bool could_be_pointer(uint64_t word)
+{
+    return word >= UINT64_C(1) << 32 && word < UINT64_C(1) << 56;
+}
+
+static bool is_mapped_on_host(uint64_t address)
+{
+    const int saved = errno;
+    unsigned char resident;
+    const bool mapped = mincore((void *)(uintptr_t)(address / PAGE * PAGE), 1, &resident) == 0;
+    errno = saved;
+    return mapped;
+}
+
+/* For memory that no hook saw allocated: variables, another process's, or the C library's. */
+static bool ask_driver(const struct world *world, uint64_t address, struct block *block)
+{
+    unsigned int type = 0;
+    unsigned int managed = 0;
+    int device = 0;
+    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                        CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    void *answers[] = {&type, &managed, &device};
+    if (world->driver.pointer_attributes(3, attributes, answers, address) != CUDA_SUCCESS)
+        return false;
+    block->device = device;
+    block->kind = managed                        ? MEMORY_MANAGED
+                  : type == CU_MEMORYTYPE_HOST   ? MEMORY_PINNED
+                  : type == CU_MEMORYTYPE_DEVICE ? MEMORY_DEVICE
+                                                 : MEMORY_PAGEABLE;
+    if (block->kind != MEMORY_PAGEABLE)
+        return true;
+    /* One past the end of an allocation lies in the driver's own reservation, which is mapped. */
+    struct block before;
+    return !blocks_find(address - 1, &before) && is_mapped_on_host(address);
+}
+
+static int32_t check_word(const struct world *world, const struct sight *sight,
+                          const struct subject *subject, struct argument_pointer pointer,
+                          uint64_t word)
+{
+    struct block block;
+    if (!could_be_pointer(word) || (!blocks_find(word, &block) && !ask_driver(world, word, &block)))
+        return 0;
+    pointer.kind = block.kind;
+    pointer.on_peer = block.kind == MEMORY_DEVICE && block.device != sight->device;
+    if (block.kind == MEMORY_DEVICE && !pointer.on_peer)
+        return 0;
+    struct verdicts running, other;
+    int32_t refusal = 0;
+    for (size_t i = 0; i < sight->judged_count; i++) {
+        const struct judged judged = world_judged(world, sight->device, i);
+        struct verdicts *verdicts = i == JUDGED_RUNNING ? &running : &other;
+        pointer.peer_atomics =
+            pointer.on_peer && i == JUDGED_RUNNING && !world->driver.dry_run_device
+                ? driver_peer_flag(&world->driver, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
+                                   sight->device, block.device)
+                : judged.device->peer_atomics;
+        verdicts->count = 0;
+        behaviour_judge_pointer(judged.device, &sight->code->behaviour, &pointer, verdicts);
+        const int32_t status = report_early(subject, judged, verdicts, &running);
+        refusal = refusal ? refusal : status;
+    }
+    return refusal;
+}
+
+/* The other way to pass arguments: all of them in one buffer. */
+static struct span packed_arguments(void *const *extra)
+{
+    struct span packed = {0};
+    for (size_t i = 0; extra && extra[i] != CU_LAUNCH_PARAM_END; i += 2) {
+        if (extra[i] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            packed.data = extra[i + 1];
+        else if (extra[i] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[i + 1])
+            packed.size = *(const size_t *)extra[i + 1];
+        else
+            break;
+    }
+    return packed.data ? packed : (struct span){0};
+}
+
+int32_t pointers_check(const struct world *world, const struct sight *sight,
+                       const struct launch_call *call)
+{
+    const struct subject subject = {.api = call_api(&call->call),
+                                    .symbol = sight->meaning.kernel->symbol,
+                                    .object = sight->meaning.module->object,
+                                    .launch = &call->launch};
+    const struct span packed = packed_arguments(call->extra);
+    int32_t refusal = 0;
+    for (size_t i = 0; i < sight->code->parameter_count; i++) {
+        const struct kernel_parameter parameter = sight->code->parameters[i];
+        struct span value = {0};
+        if (!call->parameters)
+            span_slice(packed, parameter.offset, parameter.size, &value);
+        else if (call->parameters[i])
+            value = span_of(call->parameters[i], parameter.size);
+        for (uint32_t offset = 0; span_has(value, offset, 8); offset += 8) {
+            const struct argument_pointer pointer = {.parameter = i, .offset = offset};
+            const int32_t status =
+                check_word(world, sight, &subject, pointer, span_u64(value, offset));
+            refusal = refusal ? refusal : status;
+        }
+    }
+    return refusal;
+}

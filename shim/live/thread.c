@@ -1,0 +1,133 @@
+#include "shim/live/thread.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "shim/live/lock.h"
+#include "shim/live/sight.h"
+
+enum {
+    FIRST_SLOTS = 16
+};
+
+THREAD_LOCAL struct here here;
+_Atomic uint64_t sight_generation;
+
+static struct thread *threads;
+static uint64_t counts_of_ended[COUNTER_COUNT];
+static pthread_key_t key;
+static bool has_key;
+
+static void empty_cache(struct thread *thread)
+{
+    for (size_t i = 0; thread->taken && i <= thread->mask; i++) {
+        if (thread->slots[i].sight) {
+            sight_close(thread->slots[i].sight);
+            thread->slots[i] = (struct sight_slot){0};
+            thread->taken--;
+        }
+    }
+    memo_close(&thread->runtime_memo);
+}
+
+static void thread_end(void *ending)
+{
+    struct thread *thread = ending;
+    here.thread = NULL;
+    live_lock();
+    DL_DELETE(threads, thread);
+    for (size_t i = 0; i < COUNTER_COUNT; i++)
+        counts_of_ended[i] += thread->counts[i];
+    live_unlock();
+    empty_cache(thread);
+    free(thread->slots);
+    free(thread);
+}
+
+static struct thread *thread_begin(void)
+{
+    struct thread *thread = calloc(1, sizeof *thread);
+    struct sight_slot *slots = calloc(FIRST_SLOTS, sizeof *slots);
+    if (!thread || !slots) {
+        free(thread);
+        free(slots);
+        return NULL;
+    }
+    thread->slots = slots;
+    thread->mask = FIRST_SLOTS - 1;
+    thread->device = DEVICE_UNSURE;
+    live_lock();
+    DL_APPEND(threads, thread);
+    if (!has_key)
+        has_key = pthread_key_create(&key, thread_end) == 0;
+    /* Without a key the thread's state outlives it, which costs only memory. */
+    if (has_key)
+        pthread_setspecific(key, thread);
+    live_unlock();
+    return thread;
+}
+
+struct thread *thread_get(void)
+{
+    if (!here.thread)
+        here.thread = thread_begin();
+    struct thread *thread = here.thread;
+    const uint64_t generation = atomic_load(&sight_generation);
+    if (thread && thread->generation != generation) {
+        empty_cache(thread);
+        thread->generation = generation;
+        thread->device = DEVICE_UNSURE;
+        thread->context = NULL;
+    }
+    return thread;
+}
+
+static void place(struct thread *thread, struct sight_slot slot)
+{
+    size_t at = thread_first_slot(thread, slot.handle);
+    while (thread->slots[at].sight)
+        at = (at + 1) & thread->mask;
+    thread->slots[at] = slot;
+}
+
+bool thread_keep(struct thread *thread, const void *handle, struct sight *sight)
+{
+    const size_t places = thread->mask + 1;
+    if (thread->taken >= places / 2) {
+        struct sight_slot *old = thread->slots;
+        struct sight_slot *grown = calloc(places * 2, sizeof *grown);
+        if (!grown)
+            return false;
+        thread->slots = grown;
+        thread->mask = places * 2 - 1;
+        for (size_t i = 0; i < places; i++) {
+            if (old[i].sight)
+                place(thread, old[i]);
+        }
+        free(old);
+    }
+    place(thread, (struct sight_slot){handle, sight});
+    thread->taken++;
+    return true;
+}
+
+uint64_t threads_total(enum counter counter)
+{
+    live_lock();
+    uint64_t total = counts_of_ended[counter];
+    for (const struct thread *thread = threads; thread; thread = thread->next)
+        total += atomic_load_explicit(&thread->counts[counter], memory_order_relaxed);
+    live_unlock();
+    return total;
+}
+
+void threads_enter_child(void)
+{
+    for (size_t i = 0; i < COUNTER_COUNT; i++) {
+        counts_of_ended[i] = 0;
+        for (struct thread *thread = threads; thread; thread = thread->next)
+            thread->counts[i] = 0;
+    }
+    threads_forget_sights();
+}
