@@ -37,7 +37,7 @@ static void pass_numbers(struct ptx_lexer *lexer)
 /*
  * Stops at a comma, semicolon or closing mark outside brackets, and earlier at a token that cannot
  * be there. In an expression that includes a value straight after another, which is how a missing
- * semicolon shows. False if a bracket is left open.
+ * semicolon shows, and a suffix with no value before it. False if a bracket is left open.
  */
 static bool pass_item(struct ptx_lexer *lexer, bool is_expression)
 {
@@ -46,7 +46,7 @@ static bool pass_item(struct ptx_lexer *lexer, bool is_expression)
     bool after_value = false;
     for (; !ptx_ended(lexer); ptx_advance(lexer)) {
         if (lexer->token.kind != TOKEN_MARK) {
-            if (is_expression && after_value && lexer->token.kind != TOKEN_DOTTED)
+            if (is_expression && after_value != (lexer->token.kind == TOKEN_DOTTED))
                 break;
             after_value = true;
             continue;

@@ -123,6 +123,9 @@ bool elements_of(struct span operand, size_t count, struct elements *elements)
     struct ptx_lexer lexer = ptx_lexer_on(operand, 0);
     const bool braced = ptx_accept(&lexer, '{');
     elements->is_register = !braced && count > 1;
+    if (elements->is_register &&
+        (lexer.token.kind != TOKEN_NAME || lexer.token.text.size != operand.size))
+        return false;
     for (size_t i = 0; i < count; i++) {
         if (braced && i && !ptx_accept(&lexer, ','))
             return false;

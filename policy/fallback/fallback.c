@@ -100,7 +100,7 @@ void fallback_close(struct fallback *fallback)
 {
     if (!fallback)
         return;
-    for (size_t i = 0; i < fallback->kernel_count; i++)
+    for (size_t i = 0; fallback->kernels && i < fallback->kernel_count; i++)
         free(fallback->kernels[i].symbol);
     free(fallback->kernels);
     text_close(&fallback->ptx);

@@ -214,6 +214,8 @@ static bool set_predicates(struct emitter *emitter, bool is_pair)
     struct ptx_lexer lexer = ptx_lexer_on(emitter->statement->operands[0], 0);
     size_t part = 0;
     do {
+        if (lexer.token.kind != TOKEN_NAME)
+            return false;
         emitter->bound = ptx_take(&lexer);
         if (!ptx_is(emitter->bound, "_"))
             emit(emitter, "mov.pred $x, #true%zu;", part);

@@ -189,6 +189,7 @@ static void malformed_text_is_explained(void **state)
         {HEADER ".entry k() { } .entry k() { }", "k is defined twice"},
         {KERNEL("ld.u32 r, [a;"), "line 6: expected a closing bracket, not ';'"},
         {KERNEL("add.u32 r, , r;"), "expected an operand"},
+        {KERNEL("mov.b32 r, {.x, h};"), "not '.x'"},
         {KERNEL("ret\x80;"), "stray byte 0x80"},
         {KERNEL(".pragma \"open;\n"), "a string is never closed"},
     };
