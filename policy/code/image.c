@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "policy/code/cubin_read.h"
+#include "policy/code/limits.h"
 #include "policy/code/ptx.h"
 
 static int compare_kernels(const void *a, const void *b)
@@ -32,12 +33,31 @@ static bool read_cubin(struct span plain, uint32_t parts, struct code_image *ima
     return true;
 }
 
+/* An image outlives its scratch space, so a small one that unpacks to huge names would add up. */
+static bool is_in_proportion(const struct code_image *image, const struct code_entry *entry)
+{
+    uint64_t kept = 0;
+    for (size_t i = 0; i < image->kernel_count; i++) {
+        const struct code_kernel *kernel = &image->kernels[i];
+        kept += sizeof *kernel + strlen(kernel->symbol) +
+                kernel->parameter_count * sizeof *kernel->parameters +
+                kernel->behaviour.atomic_count * sizeof *kernel->behaviour.atomics +
+                kernel->behaviour.feature_count * sizeof *kernel->behaviour.features;
+    }
+    return kept / LIMIT_EXPANSION <= entry->stored.size;
+}
+
 bool image_read_plain(const struct code_entry *entry, struct span plain, uint32_t parts,
                       struct code_image *image, struct error *error)
 {
     *image = (struct code_image){0};
     if (!(entry->kind == CODE_PTX ? ptx_read : read_cubin)(plain, parts, image, error))
         return false;
+    if (!is_in_proportion(image, entry)) {
+        image_close(image);
+        return error_set(error, "its kernels take more than %d times its stored size to describe",
+                         LIMIT_EXPANSION);
+    }
     /* The driver goes by the entry, which alone has the `f` suffix. */
     image->target = entry->target;
     return true;

@@ -1,3 +1,5 @@
+#include <zstd.h>
+
 #include "policy/code/fatbin.h"
 #include "policy/code/fatbin_write.h"
 #include "policy/code/image.h"
@@ -186,6 +188,23 @@ static void added_ptx_follows_the_original_entries(void **state)
     text_close(&file);
 }
 
+static void a_small_image_cannot_leave_huge_names_behind(void **state)
+{
+    (void)state;
+    struct text text = {0};
+    uint8_t packed[4096];
+    struct code_image image;
+    struct error error;
+    text_printf(&text, ".version 8.0\n.target sm_80\n.entry k%0*d() { ret; }", 4 << 20, 0);
+    const size_t size = ZSTD_compress(packed, sizeof packed, text.data, text.size, 1);
+    const struct code_entry entry = {
+        .kind = CODE_PTX, .codec = CODEC_ZSTD, .stored = {packed, size}, .size = text.size};
+    assert_false(ZSTD_isError(size));
+    assert_false(image_read(&entry, 0, &image, &error));
+    assert_contains(error.message, "1024 times");
+    text_close(&text);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -194,6 +213,7 @@ int main(void)
         cmocka_unit_test(bare_ptx_gives_its_version_and_target),
         cmocka_unit_test(a_wrapper_leads_to_its_fat_binary),
         cmocka_unit_test(every_truncation_is_refused),
+        cmocka_unit_test(a_small_image_cannot_leave_huge_names_behind),
         cmocka_unit_test(added_ptx_follows_the_original_entries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
