@@ -45,11 +45,12 @@ def test_pytorch_is_served_on_the_architectures_that_it_lists():
     assert result.code in (0, 1), result.err
     rows = [row for row in result.of_type("support") if row["symbol"]]
     # Some kernels are built for one architecture alone, so it is the bulk that must agree.
+    # A stub is loaded like any other kernel.
     for column, arch in enumerate(archs):
         native = any(built // 10 == arch // 10 and built <= arch for built in cubins)
         expected = "native" if native else "jit" if any(built <= arch for built in ptx) else None
         cells = [row["devices"][column]["status"] for row in rows]
         if expected:
-            assert cells.count(expected) > 0.9 * len(cells), (arch, listed)
+            assert cells.count(expected) + cells.count("stub") > 0.9 * len(cells), (arch, listed)
         else:
             assert cells.count("native") + cells.count("jit") < 0.1 * len(cells), (arch, listed)
