@@ -155,14 +155,26 @@ static struct library_finding finding_for(const struct conclusion *conclusion,
     return finding;
 }
 
+/* By majority vote. Its fix may offer the fallback only if that runs them all. */
+static const struct ledger_note *most_typical(const struct ledger_note *notes, size_t count)
+{
+    const struct ledger_note *leader = notes;
+    size_t lead = 0;
+    for (const struct ledger_note *note = notes; note < notes + count; note++) {
+        if (note->kernel->cells[note->device] == SUPPORT_FALLBACK)
+            continue;
+        if (!lead)
+            leader = note;
+        lead = note->verdict == leader->verdict ? lead + 1 : lead - 1;
+    }
+    return leader;
+}
+
 /* One finding in place of `count`, which are of one rule and device. */
 static void tell_folded(const struct conclusion *conclusion, const struct ledger_note *notes,
                         size_t count)
 {
-    /* The fix may offer the fallback only if that runs them all. */
-    const struct ledger_note *note = notes;
-    while (note < notes + count - 1 && note->kernel->cells[note->device] == SUPPORT_FALLBACK)
-        note++;
+    const struct ledger_note *note = most_typical(notes, count);
     const size_t lowered = conclusion->standings[note->device].counts[SUPPORT_FALLBACK];
     struct text effect = {0};
     if (count >= conclusion->kernel_count)

@@ -44,6 +44,13 @@ def test_an_add_on_with_nothing_for_the_device_is_an_error(tmp_path):
     assert feature["kernel"].startswith("copy_ahead(") and "cp.async" in feature["message"]
 
 
+def test_a_failing_library_is_described_by_most_of_its_kernels(tmp_path):
+    library = shared_library(tmp_path / "lib.so", "audit_hopper.o", "audit_stubs.o")
+    finding = audit("--target", "v100", library).finding("no-kernel-image")
+    assert "machine code for sm_75 sm_80 sm_90 " in finding["message"]
+    assert "none of its 6 kernels" in finding["effect"]
+
+
 def test_one_kernel_built_for_one_architecture_is_a_warning(mixed):
     result = audit("--target", "h100,b200", mixed)
     assert statuses(result) == {"libmixed.so": ["jit", "partial"]}
