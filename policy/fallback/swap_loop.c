@@ -6,7 +6,8 @@
 
 /* Tuned with tests/bench/bench_atomics.py. */
 enum {
-    PEERS_AT_ONCE = 4, /* each basic block with a shuffle pays for a test of convergence */
+    PEERS_AT_ONCE = 4,  /* each basic block with a shuffle pays for a test of convergence */
+    FEWEST_SHARERS = 8, /* lanes that have a peer */
     PATIENT_TRIES = 2,
     WAIT_STEP_CYCLES = 2048,
     LONGEST_WAIT_CYCLES = 65536
@@ -203,8 +204,8 @@ static void emit_wait(struct emitter *emitter, const struct update *update)
 
 /*
  * The lanes that arrive here together form a team, and leave together: whether to go on is decided
- * by a vote. Those with one address are peers, and their leader swaps for them all. If nobody has a
- * peer there is nothing to gain, and the lanes go back to trying alone.
+ * by a vote. Those with one address are peers, and their leader swaps for them all. If few have a
+ * peer, that costs more than it gains, and the lanes go back to trying alone.
  */
 static void emit_team_loop(struct emitter *emitter, const struct update *update)
 {
@@ -214,10 +215,11 @@ static void emit_team_loop(struct emitter *emitter, const struct update *update)
          ".reg .b%d #base, #sum, #other; .reg .pred #leads;"
          "activemask.b32 #team; match.any.sync.b64 #peers, #address, #team;"
          "mov.u32 #self, %%lanemask_eq; setp.eq.b32 #p, #peers, #self;"
-         "vote.sync.all.pred #p, #p, #team; @#p bra #retry;"
+         "vote.sync.ballot.b32 #bit, !#p, #team; popc.b32 #bit, #bit;"
+         "setp.lt.u32 #p, #bit, %d; @#p bra #retry;"
          "bfind.u32 #leader, #peers; shl.b32 #bit, 1, #leader; setp.eq.b32 #leads, #bit, #self;"
          "mov.u32 #tries, 0;",
-         bits);
+         bits, FEWEST_SHARERS);
     /* The leader acts for its peers, so their ordering has to pass through it. */
     if (update->order != ORDER_RELAXED)
         emit(emitter, "bar.warp.sync #team;");
