@@ -33,9 +33,13 @@ include_directories(SYSTEM ${CUVET_CUDA_INCLUDE})
 
 # What scripts/build makes by default; each library and program adds itself.
 add_custom_target(product)
+if(CUVET_PORTABLE)
+  include(packaging/portable.cmake)
+endif()
 add_subdirectory(policy)
 add_subdirectory(shim)
 add_subdirectory(hooks)
+include(cmake/install.cmake)
 
 if(CUVET_TESTS)
   enable_testing()

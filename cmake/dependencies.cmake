@@ -4,7 +4,7 @@ set(CUVET_DEPS ${PROJECT_SOURCE_DIR}/build/deps CACHE PATH "Where scripts/setup 
 
 find_path(CUVET_CUDA_INCLUDE cuda.h REQUIRED
           HINTS ${CUVET_DEPS}/cuda13 ENV CUDA_HOME ENV CUDA_PATH /usr/local/cuda
-          PATH_SUFFIXES include)
+          PATH_SUFFIXES include nvidia/cu13/include) # the second is where NVIDIA's wheels put it
 find_package(Threads REQUIRED)
 
 # Static, so that the copies inside libcuvet.so cannot clash with the program's own.
