@@ -134,7 +134,7 @@ def make_kernels():
         Kernel(needs_cluster=True),
         Kernel(block=(64, 1, 1), cluster=(2, 1, 1), as_clusters=True),
         *(Kernel(bound=256, max_cluster=most) for most in (2, 4, 12)),
-        *(Kernel(local=size) for size in (1024, 8192, 400 << 10, 513 << 10, 600 << 10)),
+        *(Kernel(local=size) for size in (1024, 8192, 513 << 10, 600 << 10)),
     ]
 
 
@@ -161,7 +161,9 @@ class Recorder:
         call("cuDeviceGetName", name, 128, 0)
         memory, driver = ask("cuDeviceTotalMem_v2", 0, kind=c.c_size_t), ask("cuDriverGetVersion")
         print("device", major * 10 + minor, self.sms, memory, driver, name.value.decode())
-        self.kernels = make_kernels()
+        # A stack that is legal but cannot fit. Where it would fit, it would take most of the card.
+        unaffordable = [Kernel(local=400 << 10)] * ((400 << 10) * self.sms * 2048 > memory)
+        self.kernels = make_kernels() + unaffordable
         for number, kernel in enumerate(self.kernels):
             kernel.load(number)
 

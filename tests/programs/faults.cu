@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
+#include <dlfcn.h>
 #include <functional>
 #include <map>
 #include <string>
@@ -176,6 +177,15 @@ void threads()
         worker.join();
 }
 
+// As a profiler would.
+void subscribe()
+{
+    using Subscribe = int (*)(void **, void (*)(), void *);
+    void *subscriber;
+    void *found = dlsym(dlopen("libcupti.so.13", RTLD_LAZY), "cuptiSubscribe");
+    printf("subscribe %d\n", reinterpret_cast<Subscribe>(found)(&subscriber, [] {}, nullptr));
+}
+
 #define LAUNCH(kernel, ...) [] { kernel<<<__VA_ARGS__>>>(nullptr), launched(); }
 
 const std::map<std::string, std::function<void()>> scenarios = {
@@ -222,6 +232,12 @@ const std::map<std::string, std::function<void()>> scenarios = {
              plain<<<dim3(1, 65536), 32>>>(nullptr);
      }},
     {"device", [] { say("device", cudaSetDevice(static_cast<int>(amount))); }},
+    {"stray-write",
+     [] {
+         plain<<<1, 1>>>(reinterpret_cast<int *>(4096));
+         cudaDeviceSynchronize();
+     }},
+    {"subscribe", subscribe},
     {"reset", [] { say("reset", cudaDeviceReset()); }},
 };
 

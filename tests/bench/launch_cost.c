@@ -1,0 +1,125 @@
+/*
+ * Times launches through the driver API. Under cuvet it alternates, batch by batch, between the
+ * hooked function and the driver's own, so that both meet the same clocks and the same neighbours.
+ * Prints the median nanoseconds a launch of each: "BARE HOOKED".
+ *
+ * Usage: launch_cost THREADS KERNELS BATCHES good|bad|pointers
+ */
+#include <cudaTypedefs.h>
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "policy/base/text.h"
+
+enum {
+    BATCH = 250, /* less than the queue holds, so that the GPU's pace is not what is timed */
+    MOST_THREADS = 64
+};
+
+static PFN_cuLaunchKernel_v4000 ways[2];
+static CUcontext context;
+static CUfunction *kernels;
+static size_t kernel_count, batches;
+static unsigned grid_y = 1;
+static CUdeviceptr block;
+static double *samples[2];
+static pthread_barrier_t barrier;
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
+}
+
+static void *work(void *index)
+{
+    void *arguments[] = {&block};
+    CUstream stream;
+    cuCtxSetCurrent(context);
+    cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
+    for (size_t i = 0; i < kernel_count; i++)
+        ways[1](kernels[i], 1, 1, 1, 32, 1, 1, 0, stream, arguments, NULL);
+    size_t next = 0;
+    for (size_t batch = 0; batch < batches * 2; batch++) {
+        const size_t way = (batch + batch / 2) % 2; /* A B B A */
+        cuStreamSynchronize(stream);
+        pthread_barrier_wait(&barrier);
+        const double start = now();
+        for (unsigned i = 0; i < BATCH; i++) {
+            next = next + 1 == kernel_count ? 0 : next + 1;
+            const CUresult status = ways[way](kernels[next], grid_y > 1 ? 1 : 1 + i % 4, grid_y, 1,
+                                              32, 1, 1, 0, stream, arguments, NULL);
+            if ((status != CUDA_SUCCESS) != (grid_y > 1))
+                exit(1);
+        }
+        samples[way][(size_t)index * batches + batch / 2] = (now() - start) / BATCH;
+    }
+    cuStreamSynchronize(stream);
+    return NULL;
+}
+
+static int compare(const void *a, const void *b)
+{
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static void load_kernels(bool with_atomic)
+{
+    struct text ptx = {0};
+    text_puts(&ptx, ".version 7.0\n.target sm_75\n.address_size 64\n");
+    for (size_t i = 0; i < kernel_count; i++)
+        text_printf(&ptx, ".visible .entry k%zu(.param .u64 p) { %s ret; }\n", i,
+                    with_atomic ? ".reg .u64 a; ld.param.u64 a, [p]; red.sys.add.u32 [a], 1;" : "");
+    CUmodule module;
+    if (cuModuleLoadData(&module, text_string(&ptx)) != CUDA_SUCCESS)
+        exit(1);
+    for (size_t i = 0; i < kernel_count; i++) {
+        text_clear(&ptx);
+        text_printf(&ptx, "k%zu", i);
+        cuModuleGetFunction(&kernels[i], module, text_string(&ptx));
+    }
+    text_close(&ptx);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 5)
+        return 2;
+    const size_t threads = strtoul(argv[1], NULL, 10);
+    kernel_count = strtoul(argv[2], NULL, 10);
+    batches = strtoul(argv[3], NULL, 10);
+    grid_y = strcmp(argv[4], "bad") == 0 ? 65536 : 1;
+    if (!threads || threads > MOST_THREADS || !kernel_count || !batches || cuInit(0))
+        return 2;
+    kernels = calloc(kernel_count, sizeof(CUfunction));
+    samples[0] = calloc(threads * batches, sizeof(double));
+    samples[1] = calloc(threads * batches, sizeof(double));
+
+    /* Asking for a version gets past any preload's dlsym, to the C library's. */
+    void *(*const plain_dlsym)(void *, const char *) = dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.2.5");
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY);
+    ways[0] = plain_dlsym(driver, "cuLaunchKernel");
+    ways[1] = dlsym(driver, "cuLaunchKernel");
+    if (getenv("LD_PRELOAD") && ways[0] == ways[1])
+        return 1;
+
+    cuDevicePrimaryCtxRetain(&context, 0);
+    cuCtxSetCurrent(context);
+    cuMemAlloc(&block, 4);
+    load_kernels(strcmp(argv[4], "pointers") == 0);
+    pthread_t workers[MOST_THREADS];
+    pthread_barrier_init(&barrier, NULL, (unsigned)threads);
+    for (size_t i = 0; i < threads; i++)
+        pthread_create(&workers[i], NULL, work, (void *)i);
+    for (size_t i = 0; i < threads; i++)
+        pthread_join(workers[i], NULL);
+    for (size_t way = 0; way < 2; way++) {
+        qsort(samples[way], threads * batches, sizeof(double), compare);
+        printf("%.1f%c", samples[way][threads * batches / 2], way ? '\n' : ' ');
+    }
+    return 0;
+}
