@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import time
@@ -17,7 +18,7 @@ RECORDS = 1_000_000
 Shape = Callable[[int], tuple[int, int, int]]
 SHAPES: dict[str, Shape] = {
     "64 ranks, 100 faults": lambda n: (n % 64, n // 64 % 100, n // 6400 + 1),
-    "4,096 ranks, 245 faults, no repeats": lambda n: (n % 4096, n // 4096, 1),
+    "2,000 ranks, 500 faults, no repeats": lambda n: (n % 2000, n // 2000, 1),
     "every record another fault": lambda n: (0, n, 1),
 }
 
@@ -37,15 +38,26 @@ def write_log(path: Path, shape: Shape, records: int) -> int:
     return faults
 
 
+def peak_of(pid: int) -> float:
+    """In MiB; 0 once it has ended. wait4() would count this script's memory from before exec."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) / 1024 if found else 0
+
+
 def report(log: Path, faults: int) -> tuple[float, float]:
-    """CPU seconds and peak MiB."""
-    child = subprocess.Popen([CUVET, "report", log], stdout=subprocess.PIPE)
+    """CPU seconds and peak MiB. The small pipe holds the command while its memory is read."""
+    child = subprocess.Popen([CUVET, "report", log], stdout=subprocess.PIPE, pipesize=4096)
     assert child.stdout
-    entries = sum(line.startswith(b"  seen ") for line in child.stdout)
+    entries, peak = 0, 0.0
+    for line in child.stdout:
+        if line.startswith(b"  seen "):
+            if entries % 1000 == 0:
+                peak = max(peak, peak_of(child.pid))
+            entries += 1
     _, status, usage = os.wait4(child.pid, 0)
     child.returncode = os.waitstatus_to_exitcode(status)
     assert (child.returncode, entries) == (1, faults)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, peak
 
 
 def parse(log: Path) -> float:
