@@ -1,5 +1,6 @@
 #include "shim/journal/call_site.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unwind.h>
 
@@ -12,8 +13,7 @@ enum {
     MOST_UNWOUND = 256
 };
 
-/* A statically linked runtime, and what nvcc puts between <<<...>>> and the runtime. */
-static const char *const stubs[] = {"__device_stub_", "__wrapper__device_stub_"};
+/* The insides of a statically linked runtime. */
 static const char *const runtime_insides[] = {"__cuda", "libcudart_static", "cudart::", "__nv_"};
 
 static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
@@ -94,8 +94,8 @@ static const char *keep(struct call_site *site, const char *string)
 struct describing {
     struct call_site *site;
     const char *kernel;
-    bool in_program; /* a frame has been seen that is surely the program's */
-    bool after_stub;
+    bool in_program;  /* a frame has been seen that is surely the program's */
+    struct text stub; /* the name of the last frame, if it was one and debug information says so */
     bool done;
 };
 
@@ -109,17 +109,27 @@ static bool is_runtime_api(const char *function, const char *file)
            function[strcspn(function, "<(")] != '(';
 }
 
-/* The host function of the kernel's own name. Inlined, it may have only its bare name. */
+/*
+ * The host function of the kernel's own name. Inlined, it may have only its bare name, and a
+ * finding may have no kernel; but the stub that it calls holds that name too.
+ */
 static bool is_kernel_stub(const struct describing *describing, const char *function)
 {
-    if (!function || !describing->kernel)
-        return false;
-    if (!strcmp(function, describing->kernel))
-        return true;
-    const size_t length = strcspn(function, "<(");
-    const char *found = memmem(describing->kernel, strlen(describing->kernel), function, length);
-    return describing->after_stub && length && found && strchr("<(", found[length]) &&
-           (found == describing->kernel || found[-1] == ':');
+    if (!function || (describing->kernel && !strcmp(function, describing->kernel)))
+        return function != NULL;
+    static const char anonymous[] = "(anonymous namespace)";
+    while (strstr(function, anonymous) == function + strcspn(function, "<("))
+        function = strstr(function, anonymous) + strlen(anonymous);
+    const char *end = function + strcspn(function, "<(");
+    const char *bare = end;
+    while (bare > function && bare[-1] != ':')
+        bare--;
+    char mangled[128];
+    char wrapped[128];
+    snprintf(mangled, sizeof mangled, "%d%.*s", (int)(end - bare), (int)(end - bare), bare);
+    snprintf(wrapped, sizeof wrapped, "_stub_%.*s<", (int)(end - bare), bare);
+    const char *stub = text_string(&describing->stub);
+    return strstr(stub, mangled) || strstr(stub, wrapped);
 }
 
 /* Below Python frames, the program itself is the interpreter. */
@@ -139,12 +149,14 @@ static void add_native(struct describing *describing, size_t index, const struct
         record_demangle(&name, place->function);
     const char *function = name.size ? name.data : NULL;
 
-    const bool is_stub = STARTS_WITH_ANY(function, stubs);
+    const bool is_stub = function && strstr(function, "__device_stub_");
     const bool is_cudas =
         !describing->in_program &&
         (is_stub || STARTS_WITH_ANY(function, runtime_insides) ||
          is_runtime_api(function, place->file) || is_kernel_stub(describing, function));
-    describing->after_stub = is_stub;
+    text_clear(&describing->stub);
+    if (is_stub && place->file)
+        text_puts(&describing->stub, function);
     if (is_cudas) {
         /* So were the nameless frames that it called. */
         site->frame_count = 0;
@@ -213,6 +225,7 @@ void call_site_describe(struct call_site *site, const char *symbol)
             add_native(&describing, i, &places->items[k]);
     }
     symbols_rest();
+    text_close(&describing.stub);
     text_close(&kernel);
 
     for (size_t i = 0; i < python.count; i++)

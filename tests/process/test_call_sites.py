@@ -35,6 +35,11 @@ def test_with_debug_information():
         assert names(stack) == ["forward", "main"] and stack[0]["line"] == line_of(mark)
 
 
+def test_a_static_runtime_and_the_stubs_are_left_out():
+    result = dry_run("t4", program("call_site_static"), env={"CUDA_VISIBLE_DEVICES": ""})
+    assert names(stack_of(result, "init-failed")) == ["cudaRender", "forward", "main"]
+
+
 def test_a_stripped_program_gives_offsets_for_addr2line(tmp_path):
     stripped = tmp_path / "stripped"
     assert run("strip", program("call_site"), "-o", stripped).code == 0
