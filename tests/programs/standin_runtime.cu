@@ -29,6 +29,18 @@ __global__ void tiled(int *out)
         *out = tile[0];
 }
 
+// Holds too many values at once for a block of 1024 threads.
+__global__ void hungry(volatile int *values)
+{
+    int held[96];
+#pragma unroll
+    for (int i = 0; i < 96; i++)
+        held[i] = values[i];
+#pragma unroll
+    for (int i = 0; i < 96; i++)
+        values[i] = held[95 - i];
+}
+
 #define LAUNCH(wanted, ...) expect(#__VA_ARGS__, (__VA_ARGS__, cudaGetLastError()), wanted)
 
 static int attribute(cudaDeviceAttr which)
@@ -92,6 +104,7 @@ static void launches()
     LAUNCH(bad_shape, plain<<<dim3(1, 65536), 32>>>(nullptr, 0));
     LAUNCH(bad_shape, plain<<<0, 32>>>(nullptr, 0));
     LAUNCH(bad_shape, plain<<<1, dim3(32, 33)>>>(nullptr, 0));
+    LAUNCH(701, hungry<<<1, 1024>>>(nullptr));
     LAUNCH(0, bounded<<<1, 128>>>());
     LAUNCH(1, bounded<<<1, 129>>>());
     LAUNCH(0, plain<<<1, 32, (1ull << 32) + 16>>>(nullptr, 0));
@@ -336,6 +349,9 @@ static void graphs()
     OK(cudaStreamSynchronize(stream));
     OK(cudaGraphExecDestroy(executable));
     OK(cudaGraphDestroy(other));
+    bad = {(void *)hungry, 1, 1024, 0, arguments, nullptr};
+    OK(cudaGraphAddKernelNode(&node, graph, nullptr, 0, &bad));
+    EXPECT(701, cudaGraphInstantiate(&executable, graph));
     OK(cudaGraphDestroy(graph));
     cudaGetLastError();
 }

@@ -2,6 +2,7 @@
 #include "policy/base/array.h"
 #include "shim/dryrun/driver/capture.h"
 #include "shim/dryrun/driver/graph.h"
+#include "shim/dryrun/driver/launch.h"
 #include "shim/dryrun/driver/work.h"
 
 struct executable {
@@ -14,6 +15,7 @@ struct executable {
 struct plan {
     CUgraphNodeParams *steps;
     size_t count, capacity;
+    bool judges_kernels;
 };
 
 static CUresult plan_graph(struct plan *plan, const struct graph *graph);
@@ -21,6 +23,8 @@ static CUresult plan_graph(struct plan *plan, const struct graph *graph);
 static CUresult plan_node(struct plan *plan, const struct node *node)
 {
     const CUgraphNodeType type = node->work.type;
+    if (type == CU_GRAPH_NODE_TYPE_KERNEL && plan->judges_kernels)
+        return launch_check_runnable(&node->work.kernel, node->attributes);
     if (node->disabled || type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_EMPTY)
         return CUDA_SUCCESS;
     if (type == CU_GRAPH_NODE_TYPE_GRAPH)
@@ -69,7 +73,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *result, CUgraph handle, unsign
 {
     LOCKED;
     struct graph *graph;
-    struct plan plan = {0};
+    struct plan plan = {.judges_kernels = true};
     CUresult status = graph_find(handle, &graph) ?: require(result) ?: plan_graph(&plan, graph);
     free(plan.steps);
     if (status)

@@ -26,24 +26,12 @@ struct launch launch_of_config(const CUlaunchConfig *config)
     return launch;
 }
 
-static bool same_extent(struct extent a, struct extent b)
-{
-    return a.x == b.x && a.y == b.y && a.z == b.z;
-}
-
-static bool same_launch(const struct launch *a, const struct launch *b)
-{
-    return same_extent(a->grid, b->grid) && same_extent(a->block, b->block) &&
-           same_extent(a->cluster, b->cluster) && a->cooperative == b->cooperative &&
-           a->shared == b->shared;
-}
-
 static CUresult judge(struct function *function, const struct launch *launch, void **arguments,
                       void **extra)
 {
     if ((arguments && extra) || (function->code->parameter_count && !arguments && !extra))
         return CUDA_ERROR_INVALID_VALUE;
-    if (function->accepted_in == settings_epoch() && same_launch(&function->accepted, launch))
+    if (function->accepted_in == settings_epoch() && launch_equal(&function->accepted, launch))
         return CUDA_SUCCESS;
     const struct program program = function_program(function);
     const struct kernel_facts facts = program_facts(&program);
@@ -55,10 +43,12 @@ static CUresult judge(struct function *function, const struct launch *launch, vo
     return status;
 }
 
-CUresult launch_check_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
-                           const struct launch_attributes *attributes, struct function **function)
+static CUresult judge_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
+                           const struct launch_attributes *attributes, bool to_run,
+                           struct function **function)
 {
     struct launch launch = SHAPE_OF(node);
+    launch.graph_node = !to_run;
     for (size_t id = 0; attributes && id < COUNT_OF(attributes->values); id++)
         apply(&launch, (CUlaunchAttributeID)id, &attributes->values[id]);
     struct context *context = NULL;
@@ -66,6 +56,19 @@ CUresult launch_check_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
                ?: (!node->func && node->ctx ? context_find(node->ctx, &context) : CUDA_SUCCESS)
                ?: function_resolve((void *)node->func ?: (void *)node->kern, context, function)
                ?: judge(*function, &launch, node->kernelParams, node->extra);
+}
+
+CUresult launch_check_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
+                           const struct launch_attributes *attributes, struct function **function)
+{
+    return judge_node(node, attributes, false, function);
+}
+
+CUresult launch_check_runnable(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
+                               const struct launch_attributes *attributes)
+{
+    struct function *function;
+    return judge_node(node, attributes, true, &function);
 }
 
 static CUresult capture_launch(struct stream *stream, const CUlaunchConfig *config,
@@ -77,7 +80,8 @@ static CUresult capture_launch(struct stream *stream, const CUlaunchConfig *conf
                                          config->blockDimZ, config->sharedMemBytes, arguments,
                                          extra, NULL, NULL}};
     struct launch_attributes *attributes = NULL;
-    CUresult status = CUDA_SUCCESS;
+    const struct launch launch = launch_of_config(config);
+    CUresult status = judge(function, &launch, arguments, extra);
     for (size_t i = 0; !status && i < config->numAttrs; i++)
         status = attributes_set(&attributes, config->attrs[i].id, &config->attrs[i].value);
     status = capture_add(stream, status, &work, attributes);

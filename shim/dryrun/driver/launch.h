@@ -9,3 +9,7 @@ struct launch launch_of_config(const CUlaunchConfig *config);
 /* The verdict on a kernel node, and the function that it names. */
 CUresult launch_check_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
                            const struct launch_attributes *attributes, struct function **function);
+
+/* The same with the limits that a graph puts off, such as registers. */
+CUresult launch_check_runnable(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
+                               const struct launch_attributes *attributes);

@@ -1,5 +1,4 @@
 /* The occupancy calls. Like the launches, they take a CUfunction or a CUkernel. */
-#include "policy/device/occupancy.h"
 #include "shim/dryrun/driver/function.h"
 #include "shim/dryrun/driver/launch.h"
 
@@ -23,12 +22,11 @@ static CUresult find_subject(CUfunction handle, struct subject *subject)
 
 static int64_t blocks_of(const struct subject *subject, int64_t threads, size_t dynamic)
 {
-    const struct kernel_facts *facts = &subject->facts;
-    if (threads > subject->device->threads_per_block ||
-        dynamic > (size_t)max64(launch_shared_limit(subject->device, facts), 0))
+    if (threads > subject->device->threads_per_block || dynamic > UINT32_MAX)
         return 0;
-    const int64_t shared = facts->static_shared + (int64_t)dynamic;
-    return max64(occupancy_of(subject->device, threads, facts->registers, shared).blocks, 0);
+    const struct launch launch = {
+        .grid = {1, 1, 1}, .block = {(uint32_t)threads, 1, 1}, .shared = dynamic};
+    return max64(launch_blocks_per_sm(subject->device, &subject->facts, &launch), 0);
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction handle,
@@ -87,11 +85,6 @@ CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *dynamic, CUfunction han
     return CUDA_SUCCESS;
 }
 
-static int64_t volume(struct extent extent)
-{
-    return min64((int64_t)extent.x * min64(extent.y, UINT16_MAX), INT32_MAX) * extent.z;
-}
-
 static int64_t largest_cluster(const struct subject *subject)
 {
     const struct device *device = subject->device;
@@ -104,7 +97,7 @@ static CUresult find_clustered(CUfunction handle, const CUlaunchConfig *config, 
                                struct subject *subject)
 {
     return find_subject(handle, subject)
-               ?: require(result && config && volume(launch_of_config(config).block))
+               ?: require(result && config && extent_volume(launch_of_config(config).block))
                ?: subject->device->cluster_launch ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
 }
 
@@ -114,7 +107,7 @@ CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction handle,
     struct subject subject;
     const CUresult status = find_clustered(handle, config, size, &subject);
     if (!status)
-        *size = (int)(volume(subject.facts.required_cluster) ?: largest_cluster(&subject));
+        *size = (int)(extent_volume(subject.facts.required_cluster) ?: largest_cluster(&subject));
     return status;
 }
 
@@ -127,10 +120,11 @@ CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle,
     if (status)
         return status;
     const struct launch launch = launch_of_config(config);
-    const int64_t size = volume(launch.cluster) ?: volume(subject.facts.required_cluster);
+    const int64_t size =
+        extent_volume(launch.cluster) ?: extent_volume(subject.facts.required_cluster);
     if (!size || size > largest_cluster(&subject))
         return CUDA_ERROR_INVALID_CLUSTER_SIZE;
-    const int64_t blocks = blocks_of(&subject, volume(launch.block), launch.shared);
+    const int64_t blocks = blocks_of(&subject, extent_volume(launch.block), launch.shared);
     *clusters = (int)(blocks * subject.device->sm_count / size);
     return CUDA_SUCCESS;
 }
