@@ -146,8 +146,8 @@ static void null_refused_kernels(struct rewrite *rewrite)
 static void rewrite_target(struct rewrite *rewrite)
 {
     const struct span options = rewrite->statement.rest;
-    cut(rewrite, options);
-    text_puts(rewrite->emitter.out, code_target_name(rewrite->plan->target).text);
+    cut(rewrite, rewrite->statement.text);
+    text_printf(rewrite->emitter.out, ".target %s", code_target_name(rewrite->plan->target).text);
     for (struct ptx_lexer lexer = ptx_lexer_on(options, 0); !ptx_ended(&lexer);) {
         const struct span option = ptx_take(&lexer);
         if (ptx_starts(option, "texmode") || (rewrite->keeps_debug_info && ptx_is(option, "debug")))
