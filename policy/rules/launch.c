@@ -31,9 +31,9 @@ void launch_judge(const struct device *device, const struct kernel_facts *kernel
     rule_shared_memory(&at, verdicts);
     if (block)
         rule_registers(&at, verdicts);
+    rule_kernel_memory(&at, verdicts);
     if (cluster)
         rule_cluster_fits(&at, verdicts);
-    rule_kernel_memory(&at, verdicts);
 }
 
 void launch_judge_kernel(const struct device *device, const struct kernel_facts *kernel,

@@ -24,6 +24,9 @@ def check(recording):
         found = found.split(",")[:-1]
         # A graph takes a node that is short of registers or stack, and fails later.
         alarms = set(found) - ({"registers", "kernel-memory"} if form == "node" else set())
+        # Instantiating the graph then fails, for too deep a stack with a code of its own.
+        if (form, driver, found) == ("instantiated", "999", ["kernel-memory"]):
+            driver = "1"
         if driver != ours or (driver == "0" and alarms):
             wrong.append(line)
         if driver == "0":
