@@ -11,8 +11,7 @@ CUresult on_launch(CUfunction function, unsigned int gx, unsigned int gy, unsign
 {
     DRIVER_HOOK(on_launch);
     struct launch_call call = {made,   function,   {{gx, gy, gz}, {bx, by, bz}, .shared = shared},
-                               stream, parameters, extra,
-                               NULL};
+                               stream, parameters, extra, NULL, false};
     return LAUNCH(call, real(function, gx, gy, gz, bx, by, bz, shared, stream, parameters, extra));
 }
 
@@ -23,8 +22,7 @@ CUresult on_launch_cooperative(CUfunction function, unsigned int gx, unsigned in
     DRIVER_HOOK(on_launch_cooperative);
     struct launch_call call = {
         made,   function,   {{gx, gy, gz}, {bx, by, bz}, .cooperative = true, .shared = shared},
-        stream, parameters, NULL,
-        NULL};
+        stream, parameters, NULL, NULL, false};
     return LAUNCH(call, real(function, gx, gy, gz, bx, by, bz, shared, stream, parameters));
 }
 
@@ -41,7 +39,7 @@ CUresult on_launch_config(const CUlaunchConfig *config, CUfunction function, voi
     if (!config)
         return real(config, function, parameters, extra);
     struct launch_call call = {made,  function, {SHAPE_OF(config)}, config->hStream, parameters,
-                               extra, NULL};
+                               extra, NULL, false};
     launch_take_attributes(&call.launch, config->attrs, config->numAttrs);
     return LAUNCH(call, real(config, function, parameters, extra));
 }
@@ -82,8 +80,7 @@ CUresult on_graph_launch(CUgraphExec graph, CUstream stream)
                           {SHAPE_OF(node), .graph_node = true},                                    \
                           NULL,                                                                    \
                           (node)->kernelParams,                                                    \
-                          (node)->extra,                                                           \
-                          NULL})
+                          (node)->extra, NULL, false})
 
 /* Each has no handle if there is no kernel node to judge. */
 static struct launch_call node_v1(struct call made, const CUDA_KERNEL_NODE_PARAMS_v1 *node)

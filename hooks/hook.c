@@ -18,13 +18,6 @@ _Atomic(void *) hook_targets[HOOK_COUNT * HOOK_WAYS];
 
 extern const char hook_stubs[] __attribute__((visibility("hidden")));
 
-/* AddressSanitizer otherwise refuses to run unless its library comes first. */
-__attribute__((visibility("default"), no_sanitize("address", "thread", "undefined"))) const char *
-__asan_default_options(void)
-{
-    return "verify_asan_link_order=0";
-}
-
 void *hook_find_next(const struct hook *hook)
 {
     void *next = hook_libc_dlsym(RTLD_NEXT, hook->symbol);

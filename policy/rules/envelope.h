@@ -6,11 +6,15 @@
 
 #include "policy/rules/launch.h"
 
-struct envelope {
+struct bounds {
     struct extent max_grid;
     struct extent max_block;
     uint32_t max_threads;
     uint32_t max_shared;
+};
+
+struct envelope {
+    struct bounds bounds;
     struct extent cluster; /* the one shape that a launch may name */
     bool shaped;           /* whether the next two apply */
     struct extent block;   /* the one block allowed */
@@ -22,7 +26,7 @@ void envelope_open(struct envelope *envelope, const struct launch *clean);
 void envelope_narrow(struct envelope *envelope, const struct device *device,
                      const struct kernel_facts *kernel);
 
-bool envelope_holds_shape(const struct envelope *envelope, const struct launch *launch);
+bool envelope_holds(const struct envelope *envelope, const struct launch *launch);
 
 /* Subtracting 1 makes a dimension of 0 too large. */
 static inline bool extent_within(struct extent extent, struct extent limit)
@@ -30,13 +34,12 @@ static inline bool extent_within(struct extent extent, struct extent limit)
     return extent.x - 1 < limit.x && extent.y - 1 < limit.y && extent.z - 1 < limit.z;
 }
 
-static inline bool envelope_holds(const struct envelope *envelope, const struct launch *launch)
+/* For an envelope that is not `shaped`, and a launch that names no cluster, this is all of it. */
+static inline bool bounds_hold(const struct bounds *bounds, const struct launch *launch)
 {
     const struct extent block = launch->block;
-    return extent_within(launch->grid, envelope->max_grid) &&
-           extent_within(block, envelope->max_block) &&
-           block.x * block.y * block.z <= envelope->max_threads &&
-           launch->shared <= envelope->max_shared && !launch->cooperative &&
-           (envelope->shaped ? envelope_holds_shape(envelope, launch)
-                             : !extent_given(launch->cluster));
+    return extent_within(launch->grid, bounds->max_grid) &&
+           extent_within(block, bounds->max_block) &&
+           block.x * block.y * block.z <= bounds->max_threads &&
+           launch->shared <= bounds->max_shared && !launch->cooperative && !launch->graph_node;
 }

@@ -14,7 +14,7 @@ struct runtime_call {
     const void *caller;
     const void *kernel;          /* as the program named it, if it named one */
     const struct launch *launch; /* with the size that the driver will see only 32 bits of */
-    const char *symbol;          /* the kernel's, where CUPTI gave it */
+    const char *symbol;          /* the kernel's, from CUPTI or from a look-up within the call */
     int32_t major;
     bool handled;   /* a driver hook has counted and judged it */
     bool explained; /* a driver hook has said why its module cannot be loaded */

@@ -41,7 +41,7 @@ static void enter(enum form form, const char *api, const CUpti_CallbackData *dat
     /* The twins of each form share their parameters, and the cooperative form the plain one's. */
     const cudaLaunchKernel_v7000_params *plain = data->functionParams;
     const cudaLaunchKernelExC_v11060_params *configured = data->functionParams;
-    if (here.outer || (form == FORM_CONFIG && !configured->config))
+    if ((here.outer && here.outer != &pending) || (form == FORM_CONFIG && !configured->config))
         return;
     pending_launch = form == FORM_CONFIG
                          ? runtime_launch_of_config(configured->config)
@@ -50,7 +50,7 @@ static void enter(enum form form, const char *api, const CUpti_CallbackData *dat
     pending = (struct runtime_call){.api = api,
                                     .kernel = form == FORM_CONFIG ? configured->func : plain->func,
                                     .launch = &pending_launch,
-                                    .symbol = data->symbolName,
+                                    .symbol = data->context ? data->symbolName : NULL,
                                     .major = 12};
     pending.caller = pending.kernel;
     runtime_before(&pending);
@@ -64,7 +64,6 @@ void CUPTIAPI cupti_calls_observe(void *user, CUpti_CallbackDomain domain, CUpti
     if (domain != CUPTI_CB_DOMAIN_RUNTIME_API)
         return;
     if (data->callbackSite == CUPTI_API_EXIT) {
-        pending.symbol = data->symbolName;
         runtime_after(&pending, *(const int32_t *)data->functionReturnValue);
         return;
     }

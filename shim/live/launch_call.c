@@ -98,7 +98,7 @@ static int32_t vet(const struct world *world, struct launch_call *call, struct s
     if (sight->checks_pointers) {
         const int32_t refusal = pointers_check(world, sight, call);
         if (refusal ||
-            (!call->launch.graph_node && envelope_holds(&sight->envelope, &call->launch)))
+            envelope_holds(&sight->envelope, &call->launch))
             return refusal;
     }
     if (sight->epoch != atomic_load(&attribute_epoch))
@@ -122,39 +122,48 @@ static void note_outcome(struct sight *sight, bool runs)
     census_note(sight->meaning.kernel->symbol, sight->meaning.module->object, runs);
 }
 
-bool launch_before_cold(struct launch_call *call)
+int32_t launch_vet_cold(struct launch_call *call)
 {
     const struct world *world = world_get();
     struct thread *thread = world ? thread_get() : NULL;
     if (world && !thread)
         world_out_of_memory();
     if (!thread)
-        return true;
+        return 0;
+    thread->vets_after = world->options->on_violation == ON_VIOLATION_LOG && !world->simulating &&
+                         !world->options->repair[RULE_SHARED_MEMORY_OPT_IN];
     if (!call->launch.graph_node)
         thread_count(thread, COUNT_LAUNCHES);
     struct sight *sight = find_sight(world, thread, call);
     if (!sight) {
         journal_unseen("launches whose kernel or device the driver would not name");
-        return true;
+        return 0;
     }
     journal_checked();
     const int32_t refusal = vet(world, call, sight);
-    if (!refusal)
-        return true;
-    note_outcome(sight, false);
-    return call_refuse(&call->call, refusal);
+    if (refusal)
+        note_outcome(sight, false);
+    return refusal;
+}
+
+static void set_envelope(struct sight *sight, struct envelope envelope)
+{
+    sight->envelope = envelope;
+    thread_slot(here.thread, sight->handle, sight->device)->bounds =
+        envelope.shaped || sight->checks_pointers ? (struct bounds){0} : envelope.bounds;
 }
 
 static void open_envelope(const struct world *world, struct sight *sight,
                           const struct launch *launch)
 {
-    envelope_open(&sight->envelope, launch);
+    struct envelope envelope;
+    envelope_open(&envelope, launch);
     for (size_t i = 0; i < sight->judged_count; i++)
-        envelope_narrow(&sight->envelope, world_judged(world, sight->device, i).device,
-                        &sight->facts[i]);
+        envelope_narrow(&envelope, world_judged(world, sight->device, i).device, &sight->facts[i]);
     /* Another thread may lower the limit at any time, and a repair must come before the launch. */
     if (world->options->repair[RULE_SHARED_MEMORY_OPT_IN])
-        sight->envelope.max_shared = 0;
+        envelope.bounds.max_shared = 0;
+    set_envelope(sight, envelope);
 }
 
 static void after_success(const struct world *world, const struct launch_call *call,
@@ -191,7 +200,7 @@ static void after_refusal(const struct world *world, const struct launch_call *c
         }
         memo->status = (int32_t)status;
         memo->count = memo->early;
-        sight->envelope = (struct envelope){0};
+        set_envelope(sight, (struct envelope){0});
         sight_refresh(world, sight);
         judged = world_judged(world, sight->device, JUDGED_RUNNING);
         judge(sight, JUDGED_RUNNING, judged.device, &call->launch, &verdicts);

@@ -14,12 +14,32 @@ struct launch_call {
     void **parameters;
     void **extra;
     struct sight *sight; /* NULL on the warm path */
+    bool vetted;
 };
 
-bool launch_before_cold(struct launch_call *call);
+/* Returns the code to refuse the launch with, or 0. */
+int32_t launch_vet_cold(struct launch_call *call);
 void launch_after_cold(struct launch_call *call, CUresult status);
 
-static inline bool launch_before(struct launch_call *call)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+ALWAYS_INLINE int32_t launch_vet(struct launch_call *call, struct thread *thread)
+{
+    if (!thread ||
+        thread->generation != atomic_load_explicit(&sight_generation, memory_order_relaxed))
+        return launch_vet_cold(call);
+    const struct sight_slot *slot = thread_slot(thread, call->handle, thread->device);
+    const bool warm = (bounds_hold(&slot->bounds, &call->launch) &&
+                       !extent_given(call->launch.cluster)) ||
+                      (slot->sight && !slot->sight->checks_pointers &&
+                       envelope_holds(&slot->sight->envelope, &call->launch));
+    if (!warm)
+        return launch_vet_cold(call);
+    thread_count(thread, COUNT_LAUNCHES);
+    return 0;
+}
+
+ALWAYS_INLINE bool launch_before(struct launch_call *call)
 {
     if (!call_enter(&call->call))
         return true;
@@ -28,21 +48,24 @@ static inline bool launch_before(struct launch_call *call)
         outer->handled = true;
         call->launch.shared = outer->launch->shared;
     }
+    /* Among thousands of kernels the slot is in no cache: fetch it while the driver works. */
     struct thread *thread = here.thread;
-    if (thread && !call->launch.graph_node &&
-        thread->generation == atomic_load_explicit(&sight_generation, memory_order_relaxed)) {
-        const struct sight *sight = sight_cached(thread, call->handle, thread->device);
-        if (sight && !sight->checks_pointers && envelope_holds(&sight->envelope, &call->launch)) {
-            thread_count(thread, COUNT_LAUNCHES);
-            return true;
-        }
+    if (thread && thread->vets_after) {
+        __builtin_prefetch(&thread->slots[thread_first_slot(thread, call->handle)]);
+        return true;
     }
-    return launch_before_cold(call);
+    call->vetted = true;
+    const int32_t refusal = launch_vet(call, thread);
+    return !refusal || call_refuse(&call->call, refusal);
 }
 
-static inline CUresult launch_after(struct launch_call *call, CUresult status)
+ALWAYS_INLINE CUresult launch_after(struct launch_call *call, CUresult status)
 {
-    if (call->sight || (status != CUDA_SUCCESS && call->call.watched))
+    if (!call->call.watched)
+        return status;
+    if (!call->vetted)
+        launch_vet(call, here.thread);
+    if (call->sight || status != CUDA_SUCCESS)
         launch_after_cold(call, status);
     return call_leave(&call->call, status);
 }

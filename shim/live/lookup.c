@@ -33,6 +33,8 @@ static CUresult vet_kernel(const struct world *world, const struct call *call, C
     handles_add(*handle, meaning,
                 meaning.kind == HANDLE_FUNCTION ? world_current_context(world) : NULL);
     lowering_announce(meaning.kernel);
+    if (here.outer)
+        here.outer->symbol = meaning.kernel->symbol;
     return status;
 }
 

@@ -1,6 +1,8 @@
 #include "shim/live/registrations.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "policy/base/array.h"
 #include "shim/live/lock.h"
@@ -105,12 +107,17 @@ const void *registrations_close(const void *key)
     return fat_binary;
 }
 
-/* After a device reset, CUPTI has been seen to pass a name that was already freed. */
+/*
+ * Until a context holds the kernel, as at a program's first call or after a reset, CUPTI passes a
+ * stray pointer for its name. access() has the system read the string, and survives if it is none.
+ */
 static const char *sound_symbol(const char *symbol)
 {
     static const char letters[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_$";
-    return symbol && *symbol && !symbol[strspn(symbol, letters)] ? symbol : NULL;
+    if (!symbol || (access(symbol, F_OK) != 0 && errno == EFAULT))
+        return NULL;
+    return *symbol && !symbol[strspn(symbol, letters)] ? symbol : NULL;
 }
 
 const char *registrations_symbol(const struct runtime_call *call)

@@ -18,8 +18,7 @@ void review_missing(struct loaded_module *module, const struct device *device, c
                     struct verdicts *verdicts)
 {
     const struct code_image *image =
-        module->vendor ? NULL
-                       : loaded_module_image(module, loaded_module_any_entry(module, device->arch));
+        loaded_module_image(module, loaded_module_any_entry(module, device->arch));
     const struct code_kernel *kernel = image && symbol ? image_kernel(image, symbol) : NULL;
     const bool fallback_runs =
         image && image->kind == CODE_PTX &&

@@ -25,16 +25,6 @@ struct sight {
 /* Raised whenever the program sets an attribute of any kernel. */
 extern _Atomic uint64_t attribute_epoch;
 
-static inline struct sight *sight_cached(const struct thread *thread, const void *handle,
-                                         int32_t device)
-{
-    for (size_t at = thread_first_slot(thread, handle);; at = (at + 1) & thread->mask) {
-        const struct sight_slot slot = thread->slots[at];
-        if (!slot.sight || (slot.handle == handle && slot.sight->device == device))
-            return slot.sight;
-    }
-}
-
 /*
  * The thread's sight of the handle, asking the driver the first time. NULL if the driver does not
  * know the handle, or memory ran out. It is good until the next thread_get().

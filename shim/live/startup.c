@@ -85,7 +85,7 @@ CUresult startup_after_version(struct call *call, CUresult status, const int *ve
     if (runtime / 1000 > *version / 1000) {
         if (driver_open(&driver, false))
             judge_driver(call_api(call), &driver, *version, runtime);
-    } else if (!vendor_library(object)) {
+    } else if (!vendor_library(object) && !options_of_process()->dry_run.count) {
         static_runtime_found(runtime / 1000);
     }
     return call_leave(call, status);

@@ -45,10 +45,16 @@ static void thread_end(void *ending)
     free(thread);
 }
 
+static struct sight_slot *new_slots(size_t count)
+{
+    struct sight_slot *slots = aligned_alloc(_Alignof(struct sight_slot), count * sizeof *slots);
+    return slots ? memset(slots, 0, count * sizeof *slots) : NULL;
+}
+
 static struct thread *thread_begin(void)
 {
     struct thread *thread = calloc(1, sizeof *thread);
-    struct sight_slot *slots = calloc(FIRST_SLOTS, sizeof *slots);
+    struct sight_slot *slots = new_slots(FIRST_SLOTS);
     if (!thread || !slots) {
         free(thread);
         free(slots);
@@ -83,31 +89,24 @@ struct thread *thread_get(void)
     return thread;
 }
 
-static void place(struct thread *thread, struct sight_slot slot)
-{
-    size_t at = thread_first_slot(thread, slot.handle);
-    while (thread->slots[at].sight)
-        at = (at + 1) & thread->mask;
-    thread->slots[at] = slot;
-}
-
-bool thread_keep(struct thread *thread, const void *handle, struct sight *sight)
+bool thread_keep(struct thread *thread, const void *handle, int32_t device, struct sight *sight)
 {
     const size_t places = thread->mask + 1;
     if (thread->taken >= places / 2) {
         struct sight_slot *old = thread->slots;
-        struct sight_slot *grown = calloc(places * 2, sizeof *grown);
+        struct sight_slot *grown = new_slots(places * 2);
         if (!grown)
             return false;
         thread->slots = grown;
         thread->mask = places * 2 - 1;
         for (size_t i = 0; i < places; i++) {
             if (old[i].sight)
-                place(thread, old[i]);
+                *thread_slot(thread, old[i].handle, old[i].device) = old[i];
         }
         free(old);
     }
-    place(thread, (struct sight_slot){handle, sight});
+    *thread_slot(thread, handle, device) =
+        (struct sight_slot){.handle = handle, .sight = sight, .device = device};
     thread->taken++;
     return true;
 }

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "policy/rules/envelope.h"
 #include "shim/live/call.h"
 #include "shim/live/memo.h"
 
@@ -17,14 +18,18 @@ enum {
     DEVICE_UNSURE = -1
 };
 
+/* One cache line, which is all that a plain warm launch reads. */
 struct sight_slot {
-    const void *handle;
+    _Alignas(64) const void *handle;
     struct sight *sight;
+    int32_t device;
+    struct bounds bounds; /* within these, nothing else about the sight matters */
 };
 
 struct thread {
     uint64_t generation;
     int32_t device;   /* the current context's, or DEVICE_UNSURE */
+    bool vets_after; /* no option can stop or change a launch, so it may be judged once made */
     bool has_one_gpu; /* so that no change of context can change the device */
     size_t mask;      /* `slots` has mask + 1 places, at most half of them taken */
     struct sight_slot *slots;
@@ -58,8 +63,19 @@ static inline size_t thread_first_slot(const struct thread *thread, const void *
     return (size_t)(((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> 32) & thread->mask;
 }
 
+/* The handle's slot, or the empty one where it would be. */
+static inline struct sight_slot *thread_slot(const struct thread *thread, const void *handle,
+                                             int32_t device)
+{
+    for (size_t at = thread_first_slot(thread, handle);; at = (at + 1) & thread->mask) {
+        struct sight_slot *slot = &thread->slots[at];
+        if ((slot->handle == handle && slot->device == device) || !slot->sight)
+            return slot;
+    }
+}
+
 /* Takes the sight over. False, leaving it to the caller, if memory ran out. */
-bool thread_keep(struct thread *thread, const void *handle, struct sight *sight);
+bool thread_keep(struct thread *thread, const void *handle, int32_t device, struct sight *sight);
 
 /* Over all threads, living or not. */
 uint64_t threads_total(enum counter counter);

@@ -35,7 +35,7 @@ static void remember(const char *object, struct judged judged, const struct verd
 static const char *guess_symbol(struct loaded_module *module, int32_t arch)
 {
     const char *symbol = here.outer ? registrations_symbol(here.outer) : NULL;
-    if (symbol || module->vendor)
+    if (symbol)
         return symbol;
     const struct code_image *image =
         loaded_module_image(module, loaded_module_any_entry(module, arch));
@@ -77,6 +77,9 @@ static struct subject subject_of(const struct call *call, const struct loaded_mo
 void unloadable_report(const struct world *world, const struct call *call,
                        struct loaded_module *module, const char *symbol, int32_t status)
 {
+    /* NCCL, for one, asks for each of its kernels to learn which of them this device has. */
+    if (module->vendor)
+        return;
     const int32_t gpu = (int32_t)max64(world_current_device(world, NULL), 0);
     /* Under --simulate a module is lowered, and its kernels refused, for that device. */
     const struct judged judged = world_judged(

@@ -50,22 +50,30 @@ static struct world *world_build(void)
     return world;
 }
 
-static void announce(const struct driver *driver, const struct gpu *gpus, size_t count)
+static bool is_first_to_announce(void)
 {
     const uint32_t process = live_forks() + 1;
-    if (atomic_load(&announced) == process || atomic_exchange(&announced, process) == process)
-        return;
+    return atomic_load(&announced) != process && atomic_exchange(&announced, process) != process;
+}
+
+static void announce(const struct driver *driver, const struct device *devices, size_t count)
+{
     live_lock(); /* from here on, forks are noticed */
     live_unlock();
-    struct device *devices = count ? malloc(count * sizeof *devices) : NULL;
-    for (size_t i = 0; devices && i < count; i++)
-        devices[i] = gpus[i].real;
     const int64_t version = driver ? driver_version(driver) : UNKNOWN;
     const struct start_record start = {.devices = devices,
-                                       .device_count = devices ? count : 0,
+                                       .device_count = count,
                                        .driver = known(version) ? version : NO_NUMBER,
                                        .cupti = static_runtime_watched()};
     journal_start(&start, census_take);
+}
+
+static void announce_gpus(const struct world *world)
+{
+    struct device *devices = malloc((size_t)world->gpu_count * sizeof *devices);
+    for (int32_t i = 0; devices && i < world->gpu_count; i++)
+        devices[i] = world->gpus[i].real;
+    announce(&world->driver, devices, devices ? (size_t)world->gpu_count : 0);
     free(devices);
 }
 
@@ -82,13 +90,16 @@ const struct world *world_get(void)
         else
             free(built);
     }
-    announce(&world->driver, world->gpus, (size_t)world->gpu_count);
+    if (is_first_to_announce())
+        announce_gpus(world);
     return world;
 }
 
 void world_announce_failure(const struct driver *driver)
 {
-    announce(driver, NULL, 0);
+    const struct device_list *stood_in = &options_of_process()->dry_run;
+    if (is_first_to_announce())
+        announce(driver, stood_in->items, stood_in->count);
 }
 
 int32_t world_current_device(const struct world *world, CUstream stream)

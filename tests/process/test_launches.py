@@ -33,7 +33,7 @@ def vet_unchanged(stage, *scenarios, **options):
     """On a GPU, also requires what the program prints to be the same as without cuvet."""
     result = stage.vet(*scenarios, **options)
     if stage.real:
-        bare = run(program(stage.name), *scenarios)
+        bare = run(program(stage.name), *scenarios, env=options.get("env"))
         assert (result.out, result.code) == (bare.out, bare.code)
     return result
 

@@ -72,7 +72,7 @@ static void code()
     size_t offset = 0, size = 0;
     int value = 0;
     EXPECT(301, cuModuleLoad(&module, "no such file"));
-    EXPECT(209, cuModuleLoadData(&module, future_ptx));
+    EXPECT(218, cuModuleLoadData(&module, future_ptx));
     OK(cuLibraryLoadData(&library, ptx, nullptr, nullptr, 0, nullptr, nullptr, 0));
     EXPECT(500, cuLibraryGetKernel(&kernel, library, "missing"));
     OK(cuLibraryGetKernel(&kernel, library, "idle"));

@@ -29,6 +29,10 @@ static void choose(const struct code_module *module, struct chosen_image *images
     code_judge_module(device, module, false, verdicts);
     struct chosen_image *chosen = &images[ordinal];
     chosen->status = (CUresult)verdicts_status(verdicts);
+    /* Outside a fat binary, PTX goes straight to the compiler, which rejects its target. */
+    if (chosen->status == CUDA_ERROR_NO_BINARY_FOR_GPU && module->count == 1 &&
+        module->entries->kind == CODE_PTX && !module->entries->record.size)
+        chosen->status = CUDA_ERROR_INVALID_PTX;
     if (chosen->status)
         return;
     for (int32_t i = 0; i < ordinal && !chosen->image; i++)

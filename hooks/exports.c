@@ -1,0 +1,15 @@
+/* The exports that stand in front of nothing. */
+#include "shim/dryrun/standin.h"
+#include "shim/journal/journal.h"
+
+/* AddressSanitizer otherwise refuses to run unless its library comes first. */
+__attribute__((visibility("default"), no_sanitize("address", "thread", "undefined"))) const char *
+__asan_default_options(void)
+{
+    return "verify_asan_link_order=0";
+}
+
+void cuvet_dry_run_trouble(const char *message)
+{
+    journal_trouble("%s", message);
+}

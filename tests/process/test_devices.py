@@ -1,0 +1,48 @@
+"""`cuvet devices`, and the profiles' arithmetic against NVIDIA's."""
+
+import re
+
+from harness import BUILD, cuvet, program, run
+
+
+def test_occupancy_equals_cuda_occupancy_h():
+    cases = [line.rsplit(" ", 1) for line in run(program("our_occupancy")).out.splitlines()]
+    nvidia = run(program("nvidia_occupancy"), input="\n".join(case for case, _ in cases))
+    assert len(cases) == 19 * 3000
+    pairs = zip(cases, nvidia.out.split(), strict=True)
+    assert [(case, ours, theirs) for (case, ours), theirs in pairs if ours != theirs][:5] == []
+
+
+def test_table_keeps_unknown_unknown():
+    table = cuvet("devices", "T4", "rtx4090@535").out
+    assert re.search(r"^Shared memory a block, by opt-in +64 KiB +99 KiB$", table, re.M)
+    assert re.search(r"^Host-native atomics +no +unknown$", table, re.M)
+    assert re.search(r"^Driver +current +CUDA 12.2$", table, re.M)
+
+
+def test_every_profile_survives_a_dump(tmp_path):
+    names = [line.split()[0] for line in cuvet("devices", "--list").out.splitlines()[1:]]
+    assert len(names) == 25 + 19
+    for name in names:
+        (tmp_path / "card.ini").write_text(cuvet("devices", "--dump", "0", name).out)
+        dumped = cuvet("devices", tmp_path / "card.ini").out.splitlines()
+        assert dumped[1:] == cuvet("devices", name).out.splitlines()[1:]
+
+
+def test_require_prints_numbers_for_cuda_visible_devices():
+    def require(what):
+        driver = {"LD_LIBRARY_PATH": BUILD / "lib/cuvet", "CUVET_OPTIONS": "dry-run=t4,h100,gh200"}
+        result = cuvet("devices", "--require", what, env=driver)
+        return result.code, result.out
+
+    assert require("cluster-launch") == (0, "1,2\n")
+    assert require("cc>=8.0,host-native-atomics") == (0, "2\n")
+    assert require("shared-opt-in>=1M") == (1, "\n")
+
+
+def test_mistakes_are_named():
+    assert "cluster_launch" in cuvet("devices", "--require", "clustr-launch", "t4").err
+    result = cuvet("devices", "h1000")
+    assert result.code == 2 and "h100" in result.err
+    result = cuvet("devices", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert result.code == 2 and "could not start" in result.err
