@@ -102,6 +102,11 @@ void world_announce_failure(const struct driver *driver)
         announce(driver, stood_in->items, stood_in->count);
 }
 
+bool world_was_announced(void)
+{
+    return atomic_load(&announced) != 0;
+}
+
 int32_t world_current_device(const struct world *world, CUstream stream)
 {
     CUdevice device = 0;

@@ -28,6 +28,9 @@ const struct world *world_get(void);
 /* Writes the start record for a process in which CUDA failed to start. */
 void world_announce_failure(const struct driver *driver);
 
+/* Whether this process, or one that it was forked from, wrote a start record. */
+bool world_was_announced(void);
+
 /* The current context's device, or failing that the stream's. DEVICE_UNSURE if there is neither. */
 int32_t world_current_device(const struct world *world, CUstream stream);
 CUcontext world_current_context(const struct world *world);

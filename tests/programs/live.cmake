@@ -28,20 +28,5 @@ cuda_program(older_static13 ${here}/newer.cu FLAGS -gencode arch=compute_80,code
 cuda_program(substitutes.ptx ${here}/substitutes.cu FLAGS -ptx -arch=sm_75)
 cuda_program(substitutes.fatbin ${here}/substitutes.cu FLAGS -fatbin -arch=sm_75 -DWITH_VARIABLE)
 
-# host_program(NAME [SHARED] SOURCE...): a C program or library, built into build/programs.
-function(host_program name)
-  cmake_parse_arguments(arg SHARED "" "" ${ARGN})
-  if(arg_SHARED)
-    add_library(${name} SHARED ${arg_UNPARSED_ARGUMENTS})
-  else()
-    add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
-  endif()
-  target_link_libraries(${name} PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-  # No run path to the stand-in driver: on a GPU these must find the real one.
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CUVET_PROGRAMS}
-                        LIBRARY_OUTPUT_DIRECTORY ${CUVET_PROGRAMS} SKIP_BUILD_RPATH ON
-                        C_VISIBILITY_PRESET default)
-endfunction()
-
 host_program(driver_faults ${here}/driver_faults.c)
 target_link_libraries(driver_faults PRIVATE standin_driver)

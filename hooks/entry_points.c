@@ -1,6 +1,7 @@
-/* The exports that stand in front of nothing. */
+/* The entry points that stand in front of nothing. */
 #include "shim/dryrun/standin.h"
 #include "shim/journal/journal.h"
+#include "shim/live/bypassed.h"
 
 /* AddressSanitizer otherwise refuses to run unless its library comes first. */
 __attribute__((visibility("default"), no_sanitize("address", "thread", "undefined"))) const char *
@@ -12,4 +13,9 @@ __asan_default_options(void)
 void cuvet_dry_run_trouble(const char *message)
 {
     journal_trouble("%s", message);
+}
+
+__attribute__((destructor)) static void on_exit_of_process(void)
+{
+    bypassed_check();
 }

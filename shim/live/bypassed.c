@@ -1,0 +1,40 @@
+#include "shim/live/bypassed.h"
+
+#include "shim/live/report.h"
+#include "shim/live/call.h"
+#include "shim/system/file.h"
+#include "shim/system/objects.h"
+
+static bool driver_was_started(const struct driver *driver)
+{
+    int count;
+    if (driver->dry_run_device)
+        return driver->device_count(&count) == CUDA_SUCCESS;
+    /* A real driver may have shut down by now, and is better not called. What it mapped remains. */
+    struct text maps = {0};
+    const bool started = file_read("/proc/self/maps", 64 << 20, &maps, NULL) &&
+                         strstr(text_string(&maps), "/dev/nvidia-uvm");
+    text_close(&maps);
+    return started;
+}
+
+static int is_driver(struct dl_phdr_info *object, size_t size, void *unused)
+{
+    (void)size;
+    (void)unused;
+    return strstr(object->dlpi_name, "libcuda.so") != NULL;
+}
+
+void bypassed_check(void)
+{
+    struct driver driver;
+    if (world_was_announced() || !objects_each(is_driver, NULL))
+        return;
+    here.inside = true;
+    if (driver_open(&driver, false) && driver_was_started(&driver)) {
+        world_announce_failure(NULL);
+        report_unchecked(NULL, "the process used CUDA by a way that no preload can see, such as a "
+                               "library opened with RTLD_DEEPBIND; nothing was checked");
+    }
+    here.inside = false;
+}

@@ -1,0 +1,163 @@
+"""The ways in which preloads have broken real programs."""
+
+import re
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import BUILD, ROOT, SHIM, parse_log, program, run
+from stages import rules
+
+STAND_INS = BUILD / "lib/cuvet"
+PROGRAMS = BUILD / "programs"
+DRY = {"LD_LIBRARY_PATH": f"{STAND_INS}:{PROGRAMS}", "CUVET_OPTIONS": "dry-run=h100"}
+anywhere = pytest.mark.parametrize(
+    "place", [pytest.param(DRY, id="dry"), pytest.param({}, id="gpu", marks=pytest.mark.gpu)]
+)
+
+
+def preloaded(*command, env, preload=SHIM):
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder) / "log"
+        options = f"{env.get('CUVET_OPTIONS', '')} format=jsonl log-file={log}"
+        result = run(*command, env={**env, "LD_PRELOAD": preload, "CUVET_OPTIONS": options})
+        result.records = parse_log(log.read_text()) if log.exists() else []
+    return result
+
+
+def unchanged(*command, env=None, code=0):
+    env = {"LD_LIBRARY_PATH": PROGRAMS} if env is None else env
+    bare, result = run(*command, env=env), preloaded(*command, env=env)
+    assert (result.code, result.out, result.err) == (bare.code, bare.out, bare.err)
+    assert result.code == code, result.err
+    return result
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["bash", "-c", "(echo $((6 * 7)) | cat) && ls /proc/self/fd"],
+        [sys.executable, "-c", "import ctypes, ssl; print(ctypes.CDLL(None).abs(-3))"],
+        ["git", "hash-object", ROOT / "CMakeLists.txt"],
+        ["gcc", "-S", "-o-", ROOT / "tests/neighbours/ordinary.c"],
+        [PROGRAMS / "ordinary_openmp"],
+        [PROGRAMS / "ordinary_address"],
+        ["setarch", "-R", PROGRAMS / "ordinary_thread"],
+    ],
+    ids=["bash", "python", "git", "gcc", "openmp", "asan", "tsan"],
+)
+def test_a_process_without_cuda_notices_nothing(command):
+    result = unchanged(*command)
+    assert result.out and result.records == []
+
+
+def test_address_sanitizer_still_finds_faults():
+    assert "heap-buffer-overflow" in preloaded(program("ordinary_address"), "x", env={}).err
+
+
+def test_dlsym_and_dlerror_answer_as_without_cuvet():
+    out = unchanged(program("loader_cases"), "names", program("libscoped_plugin.so")).out
+    assert "default cuInit: missing, error" in out and "library cudnnCreate: found, no error" in out
+
+
+def test_dlsym_knows_its_caller():
+    plugin = f"local:{program('libscoped_plugin.so')}"
+    assert unchanged(program("loader_cases"), "plugins", plugin).out == "plugin 111\n" * 2
+
+
+def test_each_form_of_a_call_stays_itself_under_an_odd_driver():
+    result = unchanged(program("loader_cases"), "forms", program("libodd_driver.so"))
+    forms = [line.split()[0] for line in result.out.splitlines()[1:-1]]
+    assert forms == ["legacy", "per-thread", "legacy", "per-thread", "legacy", "future"]
+    assert "cuLaunchKernel for CUDA 14.0" in result.finding("unchecked")["message"]
+
+
+@pytest.mark.parametrize(
+    ("scopes", "copies"), [("local local", "12"), ("global local", "11"), ("local global", "12")]
+)
+def test_each_caller_keeps_its_own_copy_of_the_runtime(scopes, copies):
+    plugins = [f"{scope}:libuser_of_copy{i + 1}.so" for i, scope in enumerate(scopes.split())]
+    out = unchanged(program("loader_cases"), "plugins", *plugins).out
+    assert "".join(re.findall(r"\d", out)) == copies * 2
+
+
+@anywhere
+@pytest.mark.parametrize("scope", ["local", "global"])
+def test_runtimes_12_and_13_in_one_process(place, scope):
+    """The plug-ins also launch from a constructor, under the loader's lock, and a destructor."""
+    plugins = [f"{scope}:{program(f'plugin{major}.so')}" for major in (12, 13)]
+    result = unchanged(program("loader_cases"), "plugins", *plugins, env=place)
+    assert result.out == "loaded 9\nloaded 1\n" + "plugin 9\nplugin 1\n" * 2
+    found = {(f["rule"], Path(f["object"]).name) for f in result.findings()}
+    assert found == {
+        (rule, f"plugin{major}.so")
+        for rule in ("empty-launch", "block-too-large")
+        for major in (12, 13)
+    }
+
+
+@anywhere
+def test_a_deep_binding_is_reported(place):
+    command = (program("loader_cases"), "plugins")
+    seen = unchanged(*command, f"local:{program('libdriver_plugin.so')}", env=place)
+    assert (seen.summary["allocations"], seen.findings()) == (2, [])
+    unseen = unchanged(*command, f"deep:{program('libdriver_plugin.so')}", env=place)
+    assert "RTLD_DEEPBIND" in unseen.finding("unchecked")["message"]
+
+
+@anywhere
+def test_a_driver_that_is_loaded_but_never_started_is_not_mentioned(place):
+    assert unchanged(program("driver_faults"), "--", env=place, code=2).records == []
+
+
+@anywhere
+@pytest.mark.parametrize("order", [1, -1], ids=["cuvet-first", "cuvet-second"])
+def test_beside_a_second_preload(place, order):
+    preload = ":".join([str(SHIM), str(program("libsecond_preload.so"))][::order])
+    for way in ("linked", "dlsym"):
+        command = (program("driver_faults"), program("kernels.fatbin"), way)
+        result = preloaded(*command, env=place, preload=preload)
+        assert result.out.count("second preload saw a launch") == 9
+        assert result.summary["launches"] == 10 and "registers" in rules(result)
+    result = preloaded(program("faults_shared13"), f"malloc={2**63}", env=place, preload=preload)
+    assert result.out.count("second preload saw an allocation") == 1
+    assert rules(result) == ["alloc-negative"]
+
+
+@anywhere
+def test_handles_that_no_hook_saw_and_calls_that_fail(place):
+    result = preloaded(program("stress"), "enumerate", 2, env=place)
+    assert result.code == 0, result.err
+    assert {(f["rule"], f["symbol"]) for f in result.errors} == {
+        (rule, kernel) for rule in ("empty-launch", "block-too-large") for kernel in ("idle", "count")
+    }
+
+
+def test_no_driver_under_a_shared_runtime():
+    if run(program("driver_faults")).code != 127:
+        pytest.skip("a driver is installed here")
+    result = unchanged(program("faults_shared13"), "malloc=4", "grid=1")
+    assert "not installed" in result.finding("init-failed")["message"]
+
+
+def test_exports_are_those_of_the_table():
+    table = (ROOT / "hooks/hooks.def").read_text()
+    expected = {"dlsym", "__asan_default_options", "cuvet_dry_run_trouble"}
+    for kind, words in re.findall(r"^([A-Z_]+)\((.*)\)$", table, re.M):
+        library, symbol = words.split(", ")[:2] if kind == "LINKED" else ("cudart", words)
+        symbol = symbol.split(",")[0]
+        versions = [""] if kind in ("DRIVER", "STREAMED") else [f"@lib{library}.so.12"]
+        versions += [version.replace("12", "13") for version in versions]
+        twins = ("", "_ptsz") if "STREAMED" in kind else ("",)
+        expected |= {symbol + twin + version for twin in twins for version in versions}
+    symbols = run("nm", "-D", "--defined-only", SHIM).out
+    assert set(re.findall(r" [^A ] (\S+)$", symbols, re.M)) == expected
+
+
+def test_needs_only_the_c_library():
+    needed = set(re.findall(r"NEEDED.*\[(.*)\]", run("readelf", "-d", SHIM).out))
+    assert {"libc.so.6"} <= needed <= {"libc.so.6", "libgcc_s.so.1", "ld-linux-x86-64.so.2"}
+    imports = run("nm", "-D", "--undefined-only", SHIM).out
+    assert "GLIBC_PRIVATE" not in imports and " exit@" not in imports
