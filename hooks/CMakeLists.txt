@@ -1,5 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
 add_library(hooks OBJECT ${sources})
+# A launch's few numbers are best left in plain registers.
+target_compile_options(hooks PRIVATE $<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-tree-slp-vectorize>)
 
 # preload_library(TARGET): links the hooks into a preload. Tests link variants of their own.
 function(preload_library target)

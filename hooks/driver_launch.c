@@ -2,17 +2,30 @@
 #include "hooks/hook.h"
 #include "shim/live/launch_call.h"
 
-#define LAUNCH(launch, forward)                                                                    \
+#define VET_FIRST(launch, forward)                                                                 \
     (launch_before(&(launch)) ? launch_after(&(launch), (forward)) : (launch).call.refusal)
+
+/* The arguments after `forward` are the stream, the parameters and the extra ones. */
+#define LAUNCH(function, shape, forward, ...)                                                      \
+    ({                                                                                             \
+        struct thread *const thread = launch_enter_first(function);                                \
+        CUresult status = thread ? (forward) : CUDA_SUCCESS;                                       \
+        if (!thread || !launch_leave_warm(thread, (function), &(shape), status)) {                 \
+            struct launch_call call = {made, (function), (shape), __VA_ARGS__, NULL};              \
+            status = thread ? launch_judge_made(&call, status) : VET_FIRST(call, forward);         \
+        }                                                                                          \
+        status;                                                                                    \
+    })
 
 CUresult on_launch(CUfunction function, unsigned int gx, unsigned int gy, unsigned int gz,
                    unsigned int bx, unsigned int by, unsigned int bz, unsigned int shared,
                    CUstream stream, void **parameters, void **extra)
 {
     DRIVER_HOOK(on_launch);
-    struct launch_call call = {made,   function,   {{gx, gy, gz}, {bx, by, bz}, .shared = shared},
-                               stream, parameters, extra, NULL, false};
-    return LAUNCH(call, real(function, gx, gy, gz, bx, by, bz, shared, stream, parameters, extra));
+    const struct launch shape = {{gx, gy, gz}, {bx, by, bz}, .shared = shared};
+    return LAUNCH(function, shape,
+                  real(function, gx, gy, gz, bx, by, bz, shared, stream, parameters, extra), stream,
+                  parameters, extra);
 }
 
 CUresult on_launch_cooperative(CUfunction function, unsigned int gx, unsigned int gy,
@@ -20,10 +33,10 @@ CUresult on_launch_cooperative(CUfunction function, unsigned int gx, unsigned in
                                unsigned int shared, CUstream stream, void **parameters)
 {
     DRIVER_HOOK(on_launch_cooperative);
-    struct launch_call call = {
-        made,   function,   {{gx, gy, gz}, {bx, by, bz}, .cooperative = true, .shared = shared},
-        stream, parameters, NULL, NULL, false};
-    return LAUNCH(call, real(function, gx, gy, gz, bx, by, bz, shared, stream, parameters));
+    const struct launch shape = {{gx, gy, gz}, {bx, by, bz}, .cooperative = true, .shared = shared};
+    return LAUNCH(function, shape,
+                  real(function, gx, gy, gz, bx, by, bz, shared, stream, parameters), stream,
+                  parameters, NULL);
 }
 
 /* Launch configurations and every version of a node's parameters name these members alike. */
@@ -38,10 +51,10 @@ CUresult on_launch_config(const CUlaunchConfig *config, CUfunction function, voi
     DRIVER_HOOK(on_launch_config);
     if (!config)
         return real(config, function, parameters, extra);
-    struct launch_call call = {made,  function, {SHAPE_OF(config)}, config->hStream, parameters,
-                               extra, NULL, false};
-    launch_take_attributes(&call.launch, config->attrs, config->numAttrs);
-    return LAUNCH(call, real(config, function, parameters, extra));
+    struct launch shape = {SHAPE_OF(config)};
+    launch_take_attributes(&shape, config->attrs, config->numAttrs);
+    return LAUNCH(function, shape, real(config, function, parameters, extra), config->hStream,
+                  parameters, extra);
 }
 
 CUresult on_launch_several(CUDA_LAUNCH_PARAMS *launches, unsigned int count, unsigned int flags)
@@ -80,7 +93,8 @@ CUresult on_graph_launch(CUgraphExec graph, CUstream stream)
                           {SHAPE_OF(node), .graph_node = true},                                    \
                           NULL,                                                                    \
                           (node)->kernelParams,                                                    \
-                          (node)->extra, NULL, false})
+                          (node)->extra,                                                           \
+                          NULL})
 
 /* Each has no handle if there is no kernel node to judge. */
 static struct launch_call node_v1(struct call made, const CUDA_KERNEL_NODE_PARAMS_v1 *node)
@@ -105,7 +119,7 @@ static struct launch_call any_node(struct call made, const CUgraphNodeParams *an
 #define NODE(description, forward)                                                                 \
     ({                                                                                             \
         struct launch_call call = (description);                                                   \
-        call.handle ? LAUNCH(call, forward) : (forward);                                           \
+        call.handle ? VET_FIRST(call, forward) : (forward);                                        \
     })
 
 CUresult on_kernel_node_add_v1(CUgraphNode *out, CUgraph graph, const CUgraphNode *after,

@@ -38,7 +38,8 @@ bool substitute_fits(const struct code_image *original_image, const struct code_
         const char *symbol = substitute_image->variables[i].symbol;
         if (!is_compilers_own(symbol) && has_variable(original_image, symbol))
             return error_set(error,
-                             "its file uses the original module's variable %s, and would see only a copy of its own",
+                             "its file uses the original module's variable %s, and would see only "
+                             "a copy of its own",
                              symbol);
     }
     return true;

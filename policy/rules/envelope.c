@@ -5,7 +5,10 @@ void envelope_open(struct envelope *envelope, const struct launch *clean)
     const bool clustered = extent_given(clean->cluster);
     /* No wider, so that the product of a block's dimensions fits in 32 bits. */
     *envelope = (struct envelope){
-        .bounds = {{UINT32_MAX, UINT32_MAX, UINT32_MAX}, {1024, 1024, 1024}, UINT32_MAX, UINT32_MAX},
+        .bounds = {{UINT32_MAX, UINT32_MAX, UINT32_MAX},
+                   {1024, 1024, 1024},
+                   UINT32_MAX,
+                   UINT32_MAX},
         .cluster = clean->cluster,
         .shaped = clustered,
         .block = clean->block,
@@ -40,7 +43,8 @@ void envelope_narrow(struct envelope *envelope, const struct device *device,
 
 bool envelope_holds(const struct envelope *envelope, const struct launch *launch)
 {
-    if (!bounds_hold(&envelope->bounds, launch) || !extent_equal(launch->cluster, envelope->cluster))
+    if (!bounds_hold(&envelope->bounds, launch) ||
+        !extent_equal(launch->cluster, envelope->cluster))
         return false;
     const struct extent unit = envelope->unit;
     return !envelope->shaped ||

@@ -1,7 +1,7 @@
 #include "shim/live/bypassed.h"
 
-#include "shim/live/report.h"
 #include "shim/live/call.h"
+#include "shim/live/report.h"
 #include "shim/system/file.h"
 #include "shim/system/objects.h"
 

@@ -97,8 +97,7 @@ static int32_t vet(const struct world *world, struct launch_call *call, struct s
         return sight->refusal;
     if (sight->checks_pointers) {
         const int32_t refusal = pointers_check(world, sight, call);
-        if (refusal ||
-            envelope_holds(&sight->envelope, &call->launch))
+        if (refusal || envelope_holds(&sight->envelope, &call->launch))
             return refusal;
     }
     if (sight->epoch != atomic_load(&attribute_epoch))
@@ -122,8 +121,16 @@ static void note_outcome(struct sight *sight, bool runs)
     census_note(sight->meaning.kernel->symbol, sight->meaning.module->object, runs);
 }
 
-int32_t launch_vet_cold(struct launch_call *call)
+/* Returns the code to refuse the launch with, or 0. */
+static int32_t vet_call(struct launch_call *call)
 {
+    struct runtime_call *outer = here.outer;
+    if (outer && outer->launch && (uint32_t)outer->launch->shared == call->launch.shared) {
+        outer->handled = true;
+        call->launch.shared = outer->launch->shared;
+    }
+    if (here.thread && launch_is_warm(here.thread, call->handle, &call->launch))
+        return 0;
     const struct world *world = world_get();
     struct thread *thread = world ? thread_get() : NULL;
     if (world && !thread)
@@ -211,18 +218,30 @@ static void after_refusal(const struct world *world, const struct launch_call *c
     report_refusal(world, &subject, judged, &verdicts, (int32_t)status);
 }
 
-void launch_after_cold(struct launch_call *call, CUresult status)
+bool launch_before(struct launch_call *call)
 {
-    const struct world *world = world_get();
-    if (!world)
-        return;
-    if (status == CUDA_SUCCESS) {
+    const int32_t refusal = call_enter(&call->call) ? vet_call(call) : 0;
+    return !refusal || call_refuse(&call->call, refusal);
+}
+
+CUresult launch_after(struct launch_call *call, CUresult status)
+{
+    const bool is_news = call->sight || (call->call.watched && status != CUDA_SUCCESS);
+    const struct world *world = is_news ? world_get() : NULL;
+    if (world && status == CUDA_SUCCESS)
         after_success(world, call, call->sight);
-        return;
-    }
-    struct thread *thread = here.thread;
-    after_refusal(world, call,
-                  call->sight || !thread ? call->sight : find_sight(world, thread, call), status);
+    else if (world && (call->sight || !here.thread))
+        after_refusal(world, call, call->sight, status);
+    else if (world)
+        after_refusal(world, call, find_sight(world, here.thread, call), status);
+    return call_leave(&call->call, status);
+}
+
+CUresult launch_judge_made(struct launch_call *call, CUresult status)
+{
+    call->call.watched = true;
+    vet_call(call);
+    return launch_after(call, status);
 }
 
 CUresult launch_after_graph(struct call *call, CUresult status)

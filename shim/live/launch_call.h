@@ -14,61 +14,57 @@ struct launch_call {
     void **parameters;
     void **extra;
     struct sight *sight; /* NULL on the warm path */
-    bool vetted;
 };
 
-/* Returns the code to refuse the launch with, or 0. */
-int32_t launch_vet_cold(struct launch_call *call);
-void launch_after_cold(struct launch_call *call, CUresult status);
+bool launch_before(struct launch_call *call);
+CUresult launch_after(struct launch_call *call, CUresult status);
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
-ALWAYS_INLINE int32_t launch_vet(struct launch_call *call, struct thread *thread)
+/* Counts the launch if this thread already knows that no rule has anything to say of it. */
+ALWAYS_INLINE bool launch_is_warm(struct thread *thread, const void *handle,
+                                  const struct launch *launch)
 {
-    if (!thread ||
-        thread->generation != atomic_load_explicit(&sight_generation, memory_order_relaxed))
-        return launch_vet_cold(call);
-    const struct sight_slot *slot = thread_slot(thread, call->handle, thread->device);
-    const bool warm = (bounds_hold(&slot->bounds, &call->launch) &&
-                       !extent_given(call->launch.cluster)) ||
-                      (slot->sight && !slot->sight->checks_pointers &&
-                       envelope_holds(&slot->sight->envelope, &call->launch));
-    if (!warm)
-        return launch_vet_cold(call);
+    if (thread->generation != atomic_load_explicit(&sight_generation, memory_order_relaxed) ||
+        (here.outer && here.outer->launch && here.outer->launch->shared > UINT32_MAX))
+        return false;
+    const struct sight_slot *slot = thread_slot(thread, handle, thread->device);
+    if (!bounds_hold(&slot->bounds, launch) || extent_given(launch->cluster)) {
+        const struct launch copy = *launch; /* so that the original can stay in registers */
+        if (!slot->sight || slot->sight->checks_pointers ||
+            !envelope_holds(&slot->sight->envelope, &copy))
+            return false;
+    }
     thread_count(thread, COUNT_LAUNCHES);
-    return 0;
+    return true;
 }
 
-ALWAYS_INLINE bool launch_before(struct launch_call *call)
+/*
+ * Where no option can stop or change a launch, it is made first and judged after: the slot, which
+ * among thousands of kernels is in no cache, is then fetched while the driver works, and a warm
+ * launch is never described in memory at all. If this gives a thread, the call has been entered:
+ * forward it, and leave through launch_leave_warm() or, if that is false, launch_judge_made().
+ */
+ALWAYS_INLINE struct thread *launch_enter_first(const void *handle)
 {
-    if (!call_enter(&call->call))
-        return true;
-    struct runtime_call *outer = here.outer;
-    if (outer && outer->launch && (uint32_t)outer->launch->shared == call->launch.shared) {
-        outer->handled = true;
-        call->launch.shared = outer->launch->shared;
-    }
-    /* Among thousands of kernels the slot is in no cache: fetch it while the driver works. */
     struct thread *thread = here.thread;
-    if (thread && thread->vets_after) {
-        __builtin_prefetch(&thread->slots[thread_first_slot(thread, call->handle)]);
-        return true;
-    }
-    call->vetted = true;
-    const int32_t refusal = launch_vet(call, thread);
-    return !refusal || call_refuse(&call->call, refusal);
+    if (here.inside || !thread || !thread->vets_after)
+        return NULL;
+    here.inside = true;
+    __builtin_prefetch(&thread->slots[thread_first_slot(thread, handle)]);
+    return thread;
 }
 
-ALWAYS_INLINE CUresult launch_after(struct launch_call *call, CUresult status)
+ALWAYS_INLINE bool launch_leave_warm(struct thread *thread, const void *handle,
+                                     const struct launch *launch, CUresult status)
 {
-    if (!call->call.watched)
-        return status;
-    if (!call->vetted)
-        launch_vet(call, here.thread);
-    if (call->sight || status != CUDA_SUCCESS)
-        launch_after_cold(call, status);
-    return call_leave(&call->call, status);
+    if (status != CUDA_SUCCESS || !launch_is_warm(thread, handle, launch))
+        return false;
+    here.inside = false;
+    return true;
 }
+
+CUresult launch_judge_made(struct launch_call *call, CUresult status);
 
 /* The runtime's launch attributes have the same layout and numbers as the driver's. */
 static inline void launch_take_attributes(struct launch *launch,

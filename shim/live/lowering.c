@@ -73,8 +73,7 @@ static bool lower(const struct world *world, struct loaded_module *module, struc
     /* With the original entries beside it, a device that can load those still prefers them. */
     const struct code_module none = {0};
     if (!fatbin_with_ptx(plan.for_all ? &none : &module->code, text_span(&lowered.ptx),
-                         (struct code_target){plan.arch, 0}, lowered.ptx_version,
-                         &module->replacement)) {
+                         lowered.target, lowered.ptx_version, &module->replacement)) {
         fallback_close(&lowered);
         text_close(&module->replacement);
         return error_set(error, "out of memory");

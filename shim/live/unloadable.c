@@ -48,15 +48,10 @@ static void judge(struct loaded_module *module, const struct device *device, con
     verdicts->count = 0;
     const struct fallback_kernel *lowered =
         symbol && module->lowered.kernel_count ? fallback_kernel(&module->lowered, symbol) : NULL;
-    if (lowered && lowered->refused[0]) {
-        verdict_fix(verdicts_add(verdicts, RULE_FEATURE_UNSUPPORTED, CUDA_ERROR_NO_BINARY_FOR_GPU,
-                                 NO_NUMBER, NO_NUMBER,
-                                 "the kernel uses %s, which no fallback can express on sm_%d",
-                                 lowered->refused, device->arch),
-                    "give it another code path for this device, or supply one with --substitute");
-    } else if (module->code.count) {
+    if (lowered && lowered->refused[0])
+        fallback_judge_refusal(lowered->refused, device->arch, verdicts);
+    else if (module->code.count)
         review_missing(module, device, symbol, verdicts);
-    }
 }
 
 static struct subject subject_of(const struct call *call, const struct loaded_module *module,

@@ -71,7 +71,9 @@ def pytorch_start() -> None:
     print("PyTorch, from import to the end of its first step; medians of 5, in turn")
     print(f"  bare {time:.3f} s  cuvet {our_time:.3f} s  {our_time / time:.3f}x", end="")
     print(f"  peak memory {(our_memory - memory) / 1024:+.1f} MiB")
-    print(f"  (bare ranged from {min(r[0] for r in rounds):.3f} to {max(r[0] for r in rounds):.3f} s)")
+    print(
+        f"  (bare ranged from {min(r[0] for r in rounds):.3f} to {max(r[0] for r in rounds):.3f} s)"
+    )
 
 
 def main() -> None:

@@ -85,7 +85,9 @@ def start_up() -> None:
     ways = [environment("", preload) for preload in (False, True)]
     rounds = [[seconds(["/bin/true"], env) for env in ways] for _ in range(500)]
     bare, ours = (statistics.median(column) * 1e3 for column in zip(*rounds, strict=True))
-    print(f"A process without CUDA (medians of 500): {bare:.2f} ms, with cuvet {ours - bare:+.2f} ms")
+    print(
+        f"A process without CUDA (medians of 500): {bare:.2f} ms, with cuvet {ours - bare:+.2f} ms"
+    )
 
 
 if __name__ == "__main__":

@@ -38,7 +38,9 @@ for name in open(sys.argv[1]).read().split():
     for version in VERSIONS:
         for flags in (0, 1, 2):
             found, why = c.c_void_p(), c.c_int(-1)
-            status = resolve(name.encode(), c.byref(found), version, c.c_uint64(flags), c.byref(why))
+            status = resolve(
+                name.encode(), c.byref(found), version, c.c_uint64(flags), c.byref(why)
+            )
             if found.value not in seen:
                 seen[found.value] = export_at(found.value)
             print(name, version, flags, status, why.value, seen[found.value])

@@ -12,13 +12,15 @@ static void look_up(const char *label, void *handle, const char *name)
 {
     const void *found = dlsym(handle, name);
     const char *error = dlerror();
-    printf("%s %s: %s, %s\n", label, name, found ? "found" : "missing", error ? "error" : "no error");
+    printf("%s %s: %s, %s\n", label, name, found ? "found" : "missing",
+           error ? "error" : "no error");
 }
 
 static void look_up_names(void *library)
 {
-    static const char *const names[] = {"puts",       "cuInit",     "cuLaunchKernel", "cudnnCreate",
-                                        "cudaMalloc", "cuNoSuchCall", "cuptiSubscribe", "c", ""};
+    static const char *const names[] = {"puts",           "cuInit",     "cuLaunchKernel",
+                                        "cudnnCreate",    "cudaMalloc", "cuNoSuchCall",
+                                        "cuptiSubscribe", "c",          ""};
     for (size_t round = 0; round < 2; round++) {
         for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
             look_up("default", RTLD_DEFAULT, names[i]);

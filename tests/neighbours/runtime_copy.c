@@ -1,4 +1,5 @@
-/* With COPY, one of two renamed copies of a runtime, as wheels carry; without, a plug-in using it. */
+/* With COPY, one of two renamed copies of a runtime, as wheels carry; without, a plug-in using it.
+ */
 #include <stddef.h>
 
 int cudaMalloc(void **out, size_t size);

@@ -12,11 +12,10 @@
 
 #define MUST(call) must((call) == CUDA_SUCCESS, #call)
 
-static const char ptx[] =
-    ".version 7.0\n.target sm_75\n.address_size 64\n"
-    ".visible .entry idle(.param .u64 p) { ret; }\n"
-    ".visible .entry count(.param .u64 p) {\n"
-    "  .reg .u64 a; ld.param.u64 a, [p]; red.sys.add.u32 [a], 1; ret; }\n";
+static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
+                          ".visible .entry idle(.param .u64 p) { ret; }\n"
+                          ".visible .entry count(.param .u64 p) {\n"
+                          "  .reg .u64 a; ld.param.u64 a, [p]; red.sys.add.u32 [a], 1; ret; }\n";
 
 static CUcontext context;
 static CUfunction shared_kernel;
@@ -136,8 +135,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*step)(size_t round);
-    } scenarios[] = {{"launch", launch_one}, {"refuse", refuse_one}, {"reload", reload},
-                     {"allocate", allocate}, {"enumerate", enumerate}};
+    } scenarios[] = {{"launch", launch_one},
+                     {"refuse", refuse_one},
+                     {"reload", reload},
+                     {"allocate", allocate},
+                     {"enumerate", enumerate}};
     must(argc == 3, "usage");
     count = strtoul(argv[2], NULL, 10);
     CUmodule module;

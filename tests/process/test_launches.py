@@ -99,7 +99,7 @@ def test_every_allocator(stage):
 @every_build
 def test_threads_fold_into_one_finding(stage):
     result = vet_unchanged(stage, "threads=200")
-    assert sorted(f["count"] for f in result.findings("launch-bounds")) [:4] == [1, 10, 100, 1000]
+    assert sorted(f["count"] for f in result.findings("launch-bounds"))[:4] == [1, 10, 100, 1000]
     assert (result.summary["launches"], result.summary["repeats"]) == (3200, 1599)
 
 

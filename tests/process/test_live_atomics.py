@@ -61,7 +61,9 @@ def events(result, action):
 def test_without_fallback_the_finding_offers_it(name):
     result = dry_run("rtx4090", program(name))
     assert outcomes(result) == [209] * 3
-    offered = {f["symbol"]: "--fallback auto" in f["fix"] for f in result.findings("no-kernel-image")}
+    offered = {
+        f["symbol"]: "--fallback auto" in f["fix"] for f in result.findings("no-kernel-image")
+    }
     assert offered == {"add_pair": True, "use_cluster": False, "add_offset": True}
     assert "v2.f32" in result.finding("atomic-unsupported")["message"]
     assert result.summary["launches"] == 3

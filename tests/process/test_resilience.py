@@ -51,7 +51,7 @@ def test_crowd_under_sanitizers(sanitizer):
     env = {
         "LD_PRELOAD": build / "lib/libcuvet.so",
         "LD_LIBRARY_PATH": build / "lib/cuvet",
-        "CUVET_OPTIONS": "dry-run=h100,t4 target=t4 fallback=force summary-interval=1",
+        "CUVET_OPTIONS": "dry-run=h100,t4 target=t4 fallback=force",
         "TSAN_OPTIONS": "halt_on_error=1 die_after_fork=0",
     }
     result = run("setarch", "-R", build / "programs/stress", "crowd", 40, env=env, timeout=300)

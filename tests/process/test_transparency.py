@@ -131,7 +131,9 @@ def test_handles_that_no_hook_saw_and_calls_that_fail(place):
     result = preloaded(program("stress"), "enumerate", 2, env=place)
     assert result.code == 0, result.err
     assert {(f["rule"], f["symbol"]) for f in result.errors} == {
-        (rule, kernel) for rule in ("empty-launch", "block-too-large") for kernel in ("idle", "count")
+        (rule, kernel)
+        for rule in ("empty-launch", "block-too-large")
+        for kernel in ("idle", "count")
     }
 
 

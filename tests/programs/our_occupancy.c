@@ -1,4 +1,5 @@
-/* Prints seeded cases for nvidia_occupancy.cpp on every architecture, each followed by our answer. */
+/* Prints seeded cases for nvidia_occupancy.cpp on every architecture, each followed by our answer.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
