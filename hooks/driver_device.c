@@ -7,7 +7,10 @@
 CUresult on_init(unsigned int flags)
 {
     WATCHING_HOOK(on_init);
-    return startup_after_init(&call, real(flags));
+    const CUresult status = real(flags);
+    if (status == CUDA_SUCCESS)
+        hook_bind_exports();
+    return startup_after_init(&call, status);
 }
 
 CUresult on_driver_version(int *version)
@@ -38,6 +41,21 @@ CUresult on_memory_info(size_t *free_bytes, size_t *total)
 {
     WATCHING_HOOK(on_memory_info);
     return simulate_memory(&call, real(free_bytes, total), free_bytes, total, DEVICE_UNSURE);
+}
+
+CUresult on_function_query(int *value, CUfunction_attribute attribute, CUfunction function)
+{
+    WATCHING_HOOK(on_function_query);
+    return simulate_kernel_attribute(&call, real(value, attribute, function), value, attribute,
+                                     function, DEVICE_UNSURE);
+}
+
+CUresult on_kernel_query(int *value, CUfunction_attribute attribute, CUkernel kernel,
+                         CUdevice device)
+{
+    WATCHING_HOOK(on_kernel_query);
+    return simulate_kernel_attribute(&call, real(value, attribute, kernel, device), value,
+                                     attribute, kernel, device);
 }
 
 CUresult on_active_blocks(int *blocks, CUfunction function, int threads, size_t shared)

@@ -8,11 +8,11 @@
 /* The arguments after `forward` are the stream, the parameters and the extra ones. */
 #define LAUNCH(function, shape, forward, ...)                                                      \
     ({                                                                                             \
-        struct thread *const thread = launch_enter_first(function);                                \
-        CUresult status = thread ? (forward) : CUDA_SUCCESS;                                       \
-        if (!thread || !launch_leave_warm(thread, (function), &(shape), status)) {                 \
+        const enum passage passage = launch_enter_short((function), &(shape));                     \
+        CUresult status = passage ? (forward) : CUDA_SUCCESS;                                      \
+        if (!passage || !launch_leave_short(passage, (function), &(shape), status)) {              \
             struct launch_call call = {made, (function), (shape), __VA_ARGS__, NULL};              \
-            status = thread ? launch_judge_made(&call, status) : VET_FIRST(call, forward);         \
+            status = passage ? launch_finish(&call, passage, status) : VET_FIRST(call, forward);   \
         }                                                                                          \
         status;                                                                                    \
     })

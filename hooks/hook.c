@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "shim/journal/journal.h"
+#include "shim/system/objects.h"
 
 static const char stem_cudart[] = "libcudart";
 static const char stem_cupti[] = "libcupti";
@@ -34,13 +35,40 @@ static CUresult no_driver(void)
     return CUDA_ERROR_NOT_FOUND;
 }
 
-void *hook_bind_export(uint32_t stub)
+void *hook_find_own(const struct hook *hook, const void *caller)
 {
-    void *next = hook_find_next(&hooks[stub / HOOK_WAYS]);
-    if (!next)
-        return (void *)no_driver;
-    atomic_store(&hook_targets[stub], next);
-    return next;
+    struct loaded_object object;
+    void *library = object_at((uintptr_t)caller, &object) && *object.name
+                        ? dlopen(object.name, RTLD_LAZY | RTLD_NOLOAD)
+                        : NULL;
+    void *own = library ? hook_libc_dlsym(library, hook->symbol) : NULL;
+    if (library)
+        dlclose(library);
+    dlerror();
+    return hook_is_stub(own) ? NULL : own;
+}
+
+void *hook_bind_export(uint32_t stub, const void *caller)
+{
+    const struct hook *hook = &hooks[stub / HOOK_WAYS];
+    void *next = hook_find_next(hook);
+    if (next)
+        atomic_store(&hook_targets[stub], next);
+    else
+        next = hook_find_own(hook, caller);
+    return next ? next : (void *)no_driver;
+}
+
+void hook_bind_exports(void)
+{
+    static _Atomic bool bound;
+    if (atomic_exchange(&bound, true))
+        return;
+    for (size_t row = 0; row < HOOK_COUNT; row++) {
+        void *next = hooks[row].version ? hook_find_next(&hooks[row]) : NULL;
+        if (next)
+            atomic_store(&hook_targets[row * HOOK_WAYS], next);
+    }
 }
 
 bool hook_is_stub(const void *address)

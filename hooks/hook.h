@@ -38,23 +38,29 @@ extern _Atomic(void *) hook_targets[HOOK_COUNT * HOOK_WAYS];
 /* What an export stands in front of: another preload's, or the driver's. NULL if there is none. */
 void *hook_find_next(const struct hook *hook);
 
-/* Never NULL: with no driver loaded it gives a function that fails. */
-void *hook_bind_export(uint32_t stub);
+/* What a plug-in defines under that name itself, such as a stub that loads CUDA on demand. */
+void *hook_find_own(const struct hook *hook, const void *caller);
+
+/* Never NULL: with nothing to forward to, it gives a function that fails. */
+void *hook_bind_export(uint32_t stub, const void *caller);
+
+/* All at once, so that no later call waits for the loader while a constructor waits for it. */
+void hook_bind_exports(void);
 
 /* A stub that forwards to `target`; or `target` itself, once the row has no stub left. */
 void *hook_wrap(const struct hook *hook, void *target);
 bool hook_is_stub(const void *address);
 
-static inline void *hook_target(uint32_t stub)
+static inline void *hook_target(uint32_t stub, const void *caller)
 {
     void *target = atomic_load_explicit(&hook_targets[stub], memory_order_acquire);
-    return target ? target : hook_bind_export(stub);
+    return target ? target : hook_bind_export(stub, caller);
 }
 
 /* A handler's first line: declares `real`, which has its type, and `made`, the call as made. */
 #define DRIVER_HOOK(handler)                                                                       \
     const uint32_t stub = hook_stub;                                                               \
-    const __typeof__(&(handler)) real = hook_target(stub);                                         \
+    const __typeof__(&(handler)) real = hook_target(stub, __builtin_return_address(0));            \
     const struct call made = {.api = hooks[stub / HOOK_WAYS].name,                                 \
                               .caller = __builtin_return_address(0)};                              \
     (void)made

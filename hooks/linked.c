@@ -160,9 +160,11 @@ static void *find_target(const struct linked_copy *copy, const struct hook *hook
 {
     void *next = hook_libc_dlsym(RTLD_NEXT, hook->symbol);
     struct loaded_object object;
-    if (next && object_at((uintptr_t)next, &object) && !has_stem(object.name, hook->name))
-        return next;
-    return copy ? hook_libc_dlsym(copy->library, hook->symbol) : next;
+    if (copy &&
+        (!next || !object_at((uintptr_t)next, &object) || has_stem(object.name, hook->name)))
+        next = hook_libc_dlsym(copy->library, hook->symbol);
+    dlerror();
+    return next;
 }
 
 static cudaError_t no_library(void)
@@ -177,14 +179,20 @@ void *linked_bind(uint32_t stub, const void *caller)
     struct survey survey = {.stem = hook->name, .caller = (uintptr_t)caller};
     objects_each(visit, &survey);
     struct linked_copy *copy = choose(&survey, hook, linked_major(stub));
+    /* Every row at once, so that no later call waits for the loader. */
+    if (copy && !atomic_load(&copy->bound)) {
+        for (size_t row = 0; row < HOOK_COUNT; row++) {
+            if (hooks[row].name == hook->name)
+                atomic_store(&copy->targets[row], find_target(copy, &hooks[row]));
+        }
+        atomic_store(&copy->bound, true);
+    }
     void *target = copy ? atomic_load(&copy->targets[hook - hooks]) : NULL;
     if (!target) {
-        target = find_target(copy, hook);
-        dlerror();
-    }
-    if (!copy || !target)
+        target = find_target(NULL, hook);
+        target = target ? target : hook_find_own(hook, caller);
         return target ? target : (void *)no_library;
-    atomic_store(&copy->targets[hook - hooks], target);
+    }
 
     /* Code that lies in no object, as a JIT's does, is remembered by its one address. */
     const struct linked_binding binding = {survey.end ? survey.start : survey.caller,

@@ -9,6 +9,7 @@
 
 struct linked_copy {
     _Atomic(void *) targets[HOOK_COUNT];
+    _Atomic bool bound;
     void *library;
     int32_t major;     /* 0 if it has neither of our versions */
     const void *probe; /* one of its functions, to know it by */

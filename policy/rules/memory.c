@@ -71,9 +71,11 @@ void memory_judge_peak(const struct device *device, uint64_t peak, struct verdic
         return;
     struct verdict *verdict =
         verdicts_add(verdicts, RULE_MEMORY_PEAK, 0, (int64_t)peak, device->total_memory,
-                     "%s of device memory is live at once; the device has %s",
-                     words_size(peak).text, words_size((uint64_t)device->total_memory).text);
-    verdict_fix(verdict, "lower the batch size, or size pools from cudaMemGetInfo");
+                     "live device memory has grown to %s; the device has %s", words_size(peak).text,
+                     words_size((uint64_t)device->total_memory).text);
+    verdict_fix(
+        verdict,
+        "lower the batch size, or size pools from cudaMemGetInfo; the summary gives the peak");
 }
 
 void memory_judge_migration(const struct device *device, struct verdicts *verdicts)

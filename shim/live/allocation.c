@@ -14,11 +14,8 @@ uint64_t allocation_area(uint64_t width, uint64_t height)
 
 static int32_t device_of(const struct world *world, const struct allocation_call *call)
 {
-    CUdevice device = call->device;
-    if (call->source != SOURCE_PHYSICAL &&
-        (world->gpu_count == 1 || !call->stream ||
-         world->driver.stream_device(call->stream, &device) != CUDA_SUCCESS))
-        device = world_current_device(world, NULL);
+    const CUdevice device =
+        call->source == SOURCE_PHYSICAL ? call->device : world_current_device(world, call->stream);
     return device >= 0 && device < world->gpu_count ? device : DEVICE_UNSURE;
 }
 
@@ -126,7 +123,7 @@ static void track(const struct allocation_call *call, uint64_t start)
                           call->device == DEVICE_UNSURE ? 0 : call->device, NULL};
     if (call->source == SOURCE_CONTEXT)
         block.context = world_current_context(world);
-    if (call->source == SOURCE_POOL)
+    if (call->source == SOURCE_POOL || (call->source == SOURCE_STREAM && world->gpu_count > 1))
         locate_in_pool(world, &block);
     if (!(call->source == SOURCE_PHYSICAL ? blocks_add_physical(&block) : blocks_add(&block)))
         world_out_of_memory();

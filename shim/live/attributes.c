@@ -87,8 +87,7 @@ static void after_opt_in(const struct world *world, const struct attribute_call 
 {
     struct loaded_kernel *kernel = sight->meaning.kernel;
     const int64_t last = atomic_exchange(&kernel->last_limit, call->value);
-    if (last != call->value)
-        atomic_fetch_add(&attribute_epoch, 1);
+
     struct kernel_facts before = sight->facts[JUDGED_RUNNING];
     before.dynamic_shared_limit = last;
     if (call->value < launch_shared_limit(&world->gpus[sight->device].real, &before))
@@ -99,8 +98,7 @@ CUresult attribute_after(struct attribute_call *call, CUresult status)
 {
     const struct world *world = call->call.watched ? world_get() : NULL;
     const struct sight *sight = find_sight(world, call);
-    /* One kernel on several GPUs is set once for each, to the same value. */
-    if (world && (!sight || world->gpu_count > 1))
+    if (world)
         atomic_fetch_add(&attribute_epoch, 1);
     if (sight && status == CUDA_SUCCESS) {
         after_opt_in(world, call, sight);

@@ -19,6 +19,7 @@ static void *by_handle;
 static struct node *addressed; /* the nodes of by_address, for walking */
 static uint64_t *live;
 static size_t live_count;
+static uint64_t peak;
 
 /* Ranges that overlap are equal, which finds a block by any address inside it. */
 static int compare(const void *left, const void *right)
@@ -97,6 +98,7 @@ static bool insert(void **tree, const struct block *block, struct node *physical
     if (physical)
         physical->references++;
     live[block->device] += weight(node);
+    peak = live[block->device] > peak ? live[block->device] : peak;
     return true;
 }
 
@@ -183,6 +185,14 @@ uint64_t blocks_live(int32_t device)
 {
     live_lock();
     const uint64_t bytes = device >= 0 && (size_t)device < live_count ? live[device] : 0;
+    live_unlock();
+    return bytes;
+}
+
+uint64_t blocks_peak(void)
+{
+    live_lock();
+    const uint64_t bytes = peak;
     live_unlock();
     return bytes;
 }

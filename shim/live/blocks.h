@@ -32,3 +32,6 @@ void blocks_drop_context(CUcontext context);
 
 /* Bytes of device memory. */
 uint64_t blocks_live(int32_t device);
+
+/* The most that was ever live on any one GPU. */
+uint64_t blocks_peak(void);

@@ -7,6 +7,7 @@
 #include <cuda.h>
 
 #include "policy/rules/launch.h"
+#include "shim/live/lock.h"
 
 /* A runtime call in progress, for the driver hooks beneath it to consult. */
 struct runtime_call {
@@ -40,14 +41,15 @@ struct call {
 /* Whether this hook is the one to watch the call. If so, call_leave() must follow. */
 static inline bool call_enter(struct call *call)
 {
-    call->watched = !here.inside;
-    here.inside = true;
+    call->watched = !here.inside && live_usable();
+    here.inside = here.inside || call->watched;
     return call->watched;
 }
 
 static inline CUresult call_leave(const struct call *call, CUresult status)
 {
-    here.inside = !call->watched;
+    if (call->watched)
+        here.inside = false;
     return status;
 }
 

@@ -4,6 +4,7 @@
 
 #include "policy/code/host_file.h"
 #include "shim/journal/filter.h"
+#include "shim/live/blocks.h"
 #include "shim/live/lock.h"
 #include "shim/live/object_names.h"
 #include "shim/live/thread.h"
@@ -148,11 +149,17 @@ static void list_never_launched(struct string_list *list)
 
 void census_take(struct summary *summary, void (*write)(struct summary *summary))
 {
+    if (!live_usable()) {
+        write(summary);
+        return;
+    }
     struct string_list never_ran = {0};
     struct string_list never_launched = {0};
     summary->launches = threads_total(COUNT_LAUNCHES);
     summary->graph_launches = threads_total(COUNT_GRAPH_LAUNCHES);
     summary->allocations = threads_total(COUNT_ALLOCATIONS);
+    if (options_of_process()->targets.count)
+        summary->peak_memory = blocks_peak();
     list_never_ran(&never_ran);
     if (summary->final && options_of_process()->only_objects.count)
         list_never_launched(&never_launched);

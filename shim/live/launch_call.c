@@ -6,6 +6,10 @@
 #include "shim/live/pointers.h"
 #include "shim/live/review.h"
 
+enum {
+    MANY_KERNELS = 1024
+};
+
 static struct subject subject_of(const struct launch_call *call, struct sight *sight)
 {
     return (struct subject){.api = call_api(&call->call),
@@ -137,7 +141,12 @@ static int32_t vet_call(struct launch_call *call)
         world_out_of_memory();
     if (!thread)
         return 0;
-    thread->vets_after = world->options->on_violation == ON_VIOLATION_LOG && !world->simulating &&
+    /*
+     * Among this many kernels a slot is in no cache. Unless an option may stop or change the
+     * launch, it is then made first, and the slot is fetched while the driver works.
+     */
+    thread->vets_after = thread->taken >= MANY_KERNELS &&
+                         world->options->on_violation == ON_VIOLATION_LOG && !world->simulating &&
                          !world->options->repair[RULE_SHARED_MEMORY_OPT_IN];
     if (!call->launch.graph_node)
         thread_count(thread, COUNT_LAUNCHES);
@@ -237,10 +246,13 @@ CUresult launch_after(struct launch_call *call, CUresult status)
     return call_leave(&call->call, status);
 }
 
-CUresult launch_judge_made(struct launch_call *call, CUresult status)
+CUresult launch_finish(struct launch_call *call, enum passage passage, CUresult status)
 {
     call->call.watched = true;
-    vet_call(call);
+    if (passage == PASSAGE_UNVETTED)
+        vet_call(call);
+    else
+        call_mark_handled();
     return launch_after(call, status);
 }
 

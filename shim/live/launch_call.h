@@ -40,31 +40,41 @@ ALWAYS_INLINE bool launch_is_warm(struct thread *thread, const void *handle,
 }
 
 /*
- * Where no option can stop or change a launch, it is made first and judged after: the slot, which
- * among thousands of kernels is in no cache, is then fetched while the driver works, and a warm
- * launch is never described in memory at all. If this gives a thread, the call has been entered:
- * forward it, and leave through launch_leave_warm() or, if that is false, launch_judge_made().
+ * The short way through a launch hook, in which the launch is never described in memory. If this
+ * gives anything but PASSAGE_LONG, the call has been entered: forward it, and leave through
+ * launch_leave_short() or, if that is false, launch_finish().
  */
-ALWAYS_INLINE struct thread *launch_enter_first(const void *handle)
+enum passage {
+    PASSAGE_LONG,
+    PASSAGE_WARM,
+    PASSAGE_UNVETTED
+};
+
+ALWAYS_INLINE enum passage launch_enter_short(const void *handle, const struct launch *launch)
 {
     struct thread *thread = here.thread;
-    if (here.inside || !thread || !thread->vets_after)
-        return NULL;
+    if (here.inside || !thread)
+        return PASSAGE_LONG;
+    const bool later = thread->vets_after;
+    if (later)
+        __builtin_prefetch(&thread->slots[thread_first_slot(thread, handle)]);
+    else if (!launch_is_warm(thread, handle, launch))
+        return PASSAGE_LONG;
     here.inside = true;
-    __builtin_prefetch(&thread->slots[thread_first_slot(thread, handle)]);
-    return thread;
+    return later ? PASSAGE_UNVETTED : PASSAGE_WARM;
 }
 
-ALWAYS_INLINE bool launch_leave_warm(struct thread *thread, const void *handle,
-                                     const struct launch *launch, CUresult status)
+ALWAYS_INLINE bool launch_leave_short(enum passage passage, const void *handle,
+                                      const struct launch *launch, CUresult status)
 {
-    if (status != CUDA_SUCCESS || !launch_is_warm(thread, handle, launch))
+    if (status != CUDA_SUCCESS ||
+        (passage == PASSAGE_UNVETTED && !launch_is_warm(here.thread, handle, launch)))
         return false;
     here.inside = false;
     return true;
 }
 
-CUresult launch_judge_made(struct launch_call *call, CUresult status);
+CUresult launch_finish(struct launch_call *call, enum passage passage, CUresult status);
 
 /* The runtime's launch attributes have the same layout and numbers as the driver's. */
 static inline void launch_take_attributes(struct launch *launch,

@@ -71,8 +71,12 @@ struct loaded_module *loaded_module_open(const void *image, const void *caller)
     const struct span bytes = image ? module_bytes_at(image) : (struct span){0};
     const char *home = bytes.size ? object_name_at(bytes.data) : NULL;
     struct loaded_module *module = module_new(home, caller);
+    /* A runtime unloads what it wrapped before its library goes; anyone else need not. */
+    const bool is_wrapped = bytes.data != image;
     if (module && image)
-        read_headers(module, bytes, home && object_is_constant(bytes.data));
+        read_headers(module, bytes, home && (is_wrapped || object_is_permanent(bytes.data)));
+    if (module && home)
+        module->compiled_at_run_time = false;
     return module;
 }
 

@@ -29,7 +29,8 @@ bool load_before(struct load_call *call)
         return true;
     if (lowering_prepare(call->world, module) || substitution_prepare(call->world, module))
         call->image = module->replacement.data;
-    const int32_t refusal = call->kind == HANDLE_MODULE
+    /* With substitutes, each kernel is refused or replaced when it is looked up. */
+    const int32_t refusal = call->kind == HANDLE_MODULE && !options->substitution_count
                                 ? unloadable_simulate(call->world, &call->call, module, NULL)
                                 : 0;
     if (!refusal)

@@ -6,34 +6,45 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_once_t once = PTHREAD_ONCE_INIT;
-static uint32_t forks; /* written only while the child has one thread */
+static THREAD_LOCAL volatile bool held;
 
-static void take(void)
-{
-    pthread_mutex_lock(&lock);
-}
+/* Written only while the child has one thread. */
+static uint32_t forks;
+static bool abandoned;
 
 static void enter_child(void)
 {
     forks++;
-    threads_enter_child();
-    live_unlock();
+    abandoned = abandoned || pthread_mutex_trylock(&lock) != 0;
+    if (abandoned) {
+        here.thread = NULL;
+    } else {
+        threads_enter_child();
+        pthread_mutex_unlock(&lock);
+    }
 }
 
 static void watch_forks(void)
 {
-    pthread_atfork(take, live_unlock, enter_child);
+    pthread_atfork(NULL, NULL, enter_child);
 }
 
 void live_lock(void)
 {
     pthread_once(&once, watch_forks);
-    take();
+    held = true;
+    pthread_mutex_lock(&lock);
 }
 
 void live_unlock(void)
 {
     pthread_mutex_unlock(&lock);
+    held = false;
+}
+
+bool live_usable(void)
+{
+    return !abandoned && !held;
 }
 
 uint32_t live_forks(void)

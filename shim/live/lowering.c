@@ -24,8 +24,9 @@ static struct plan plan_for(const struct world *world, const struct loaded_modul
     struct plan plan = {.for_all = true};
     for (int32_t i = 0; i < world->gpu_count; i++) {
         const struct gpu *gpu = &world->gpus[i];
-        /* Code made at run time was made for the real card, whatever it poses as. */
-        const bool posed_lacks = world->simulating && !module->compiled_at_run_time &&
+        /* Code made at run time was made for the architecture that the program was told of. */
+        const bool posed_lacks = world->simulating &&
+                                 (!module->compiled_at_run_time || world->options->simulate_arch) &&
                                  (force || !loads(module, &gpu->posed));
         const bool lacks = !loads(module, &gpu->real);
         if (!posed_lacks && !lacks && !force) {

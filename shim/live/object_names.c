@@ -50,10 +50,10 @@ bool object_is_vendor(const void *address)
            !vendor_runtime_or_driver(object.name);
 }
 
-bool object_is_constant(const void *address)
+bool object_is_permanent(const void *address)
 {
     struct loaded_object object;
-    if (!object_at((uintptr_t)address, &object))
+    if (!object_at((uintptr_t)address, &object) || *object.name)
         return false;
     for (size_t i = 0; i < object.segment_count; i++) {
         const ElfW(Phdr) *segment = &object.segments[i];

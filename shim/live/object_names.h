@@ -12,5 +12,5 @@ const char *object_name_keep(const char *path);
 /* Whether the code at this address belongs to one of NVIDIA's own libraries. */
 bool object_is_vendor(const void *address);
 
-/* Whether the address lies in a part of a loaded object that nobody can write to. */
-bool object_is_constant(const void *address);
+/* Whether the address lies in a read-only part of the program itself, which cannot be unloaded. */
+bool object_is_permanent(const void *address);

@@ -43,6 +43,8 @@ static struct registered_module *find_module(const void *key)
 
 void registrations_open(const void *key, const void *fat_binary)
 {
+    if (!live_usable())
+        return;
     live_lock();
     if (ARRAY_RESERVE(modules, module_capacity, module_count + 1))
         modules[module_count++] = (struct registered_module){.key = key, .fat_binary = fat_binary};
@@ -51,6 +53,8 @@ void registrations_open(const void *key, const void *fat_binary)
 
 void registrations_add(const void *key, const void *stub, const char *symbol)
 {
+    if (!live_usable())
+        return;
     live_lock();
     struct registered_module *module = find_module(key);
     if (module && ARRAY_RESERVE(module->kernels, module->capacity, module->count + 1))
@@ -60,6 +64,8 @@ void registrations_add(const void *key, const void *stub, const char *symbol)
 
 void registrations_alias(const void *stub, const void *handle)
 {
+    if (!live_usable())
+        return;
     live_lock();
     if (ARRAY_RESERVE(aliases, alias_capacity, alias_count + 1))
         aliases[alias_count++] = (struct alias){handle, stub};
@@ -98,6 +104,8 @@ static void drop(struct registered_module *module)
 
 const void *registrations_close(const void *key)
 {
+    if (!live_usable())
+        return NULL;
     live_lock();
     struct registered_module *module = find_module(key);
     const void *fat_binary = module ? module->fat_binary : NULL;

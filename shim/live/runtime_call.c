@@ -64,7 +64,7 @@ static void refused_launch(const struct runtime_call *call, int32_t status)
 
 void runtime_refused(const struct runtime_call *call, int32_t status)
 {
-    if (status == cudaErrorCudartUnloading)
+    if (status == cudaErrorCudartUnloading || !live_usable())
         return;
     here.inside = true;
     if (status == cudaErrorInsufficientDriver)

@@ -64,7 +64,7 @@ CUresult simulate_memory(struct call *call, CUresult status, size_t *free_bytes,
 }
 
 static const struct kernel_facts *posed_facts(const struct call *call, const struct gpu *gpu,
-                                              CUfunction function)
+                                              const void *function)
 {
     struct thread *thread = gpu ? thread_get() : NULL;
     const struct world *world = thread ? world_get() : NULL;
@@ -90,6 +90,23 @@ static void lower(int *value, int64_t limit)
         *value = (int)limit;
 }
 
+static void lower_threads(const struct call *call, const struct gpu *gpu, const void *handle,
+                          int *threads)
+{
+    const struct kernel_facts *facts = posed_facts(call, gpu, handle);
+    if (facts)
+        lower(threads, launch_thread_limit(&gpu->posed, facts));
+}
+
+CUresult simulate_kernel_attribute(struct call *call, CUresult status, int *value,
+                                   CUfunction_attribute attribute, const void *handle,
+                                   CUdevice device)
+{
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+        lower_threads(call, posing(call, status, device), handle, value);
+    return call_leave(call, status);
+}
+
 CUresult simulate_blocks_per_sm(struct call *call, CUresult status, int *blocks,
                                 CUfunction function, int threads, size_t shared)
 {
@@ -99,11 +116,12 @@ CUresult simulate_blocks_per_sm(struct call *call, CUresult status, int *blocks,
     return call_leave(call, status);
 }
 
-CUresult simulate_filling_grid(struct call *call, CUresult status, int *grid, const int *threads,
+CUresult simulate_filling_grid(struct call *call, CUresult status, int *grid, int *threads,
                                CUfunction function, CUoccupancyB2DSize shared_for, size_t shared)
 {
     const struct gpu *gpu = posing(call, status, DEVICE_UNSURE);
     if (gpu && grid && threads) {
+        lower_threads(call, gpu, function, threads);
         const size_t bytes = shared_for ? shared_for(*threads) : shared;
         lower(grid, posed_blocks(call, gpu, function, *threads, bytes) * gpu->posed.sm_count);
     }

@@ -15,9 +15,12 @@ CUresult simulate_capability(struct call *call, CUresult status, int *major, int
 CUresult simulate_memory(struct call *call, CUresult status, size_t *free_bytes, size_t *total,
                          CUdevice device);
 
+CUresult simulate_kernel_attribute(struct call *call, CUresult status, int *value,
+                                   CUfunction_attribute attribute, const void *handle,
+                                   CUdevice device);
 CUresult simulate_blocks_per_sm(struct call *call, CUresult status, int *blocks,
                                 CUfunction function, int threads, size_t shared);
-CUresult simulate_filling_grid(struct call *call, CUresult status, int *grid, const int *threads,
+CUresult simulate_filling_grid(struct call *call, CUresult status, int *grid, int *threads,
                                CUfunction function, CUoccupancyB2DSize shared_for, size_t shared);
 CUresult simulate_shared_room(struct call *call, CUresult status, size_t *shared,
                               CUfunction function, int blocks);

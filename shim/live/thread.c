@@ -35,6 +35,8 @@ static void thread_end(void *ending)
 {
     struct thread *thread = ending;
     here.thread = NULL;
+    if (!live_usable())
+        return;
     live_lock();
     DL_DELETE(threads, thread);
     for (size_t i = 0; i < COUNTER_COUNT; i++)

@@ -29,7 +29,7 @@ struct sight_slot {
 struct thread {
     uint64_t generation;
     int32_t device;   /* the current context's, or DEVICE_UNSURE */
-    bool vets_after;  /* no option can stop or change a launch, so it may be judged once made */
+    bool vets_after;  /* judges a launch once it has been made */
     bool has_one_gpu; /* so that no change of context can change the device */
     size_t mask;      /* `slots` has mask + 1 places, at most half of them taken */
     struct sight_slot *slots;

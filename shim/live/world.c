@@ -107,13 +107,22 @@ bool world_was_announced(void)
     return atomic_load(&announced) != 0;
 }
 
+/* Asking a stream for its device while it is capturing would spoil the capture. */
+static bool ask_stream(const struct driver *driver, CUstream stream, CUdevice *device)
+{
+    CUstreamCaptureStatus capture;
+    return stream && driver->stream_capturing(stream, &capture) == CUDA_SUCCESS &&
+           capture == CU_STREAM_CAPTURE_STATUS_NONE &&
+           driver->stream_device(stream, device) == CUDA_SUCCESS;
+}
+
 int32_t world_current_device(const struct world *world, CUstream stream)
 {
     CUdevice device = 0;
     if (world->gpu_count == 1)
         return 0;
     if (world->driver.context_device(&device) != CUDA_SUCCESS &&
-        (!stream || world->driver.stream_device(stream, &device) != CUDA_SUCCESS))
+        !ask_stream(&world->driver, stream, &device))
         return DEVICE_UNSURE;
     return device >= 0 && device < world->gpu_count ? device : DEVICE_UNSURE;
 }

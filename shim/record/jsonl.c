@@ -153,6 +153,8 @@ void jsonl_summary(struct json_writer *json, const struct summary *summary)
     jw_count(json, "warnings", summary->warnings);
     jw_count(json, "suppressed", summary->suppressed);
     jw_count(json, "substituted", summary->substituted);
+    jw_number(json, "peak_memory",
+              summary->peak_memory ? (int64_t)summary->peak_memory : NO_NUMBER);
     jw_count(json, "repeats", summary->repeats);
     jw_names(json, "never_ran", summary->never_ran);
     jw_names(json, "never_launched", summary->never_launched);

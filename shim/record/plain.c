@@ -247,6 +247,8 @@ void plain_summary(struct text *out, const struct record_style *style,
     if (summary->dry_run)
         text_puts(out, "; dry run, kernels were not executed");
     end_headline(out, style);
+    if (summary->peak_memory)
+        text_printf(out, "  peak memory  %s\n", words_size(summary->peak_memory).text);
     put_names(out, "never ran", summary->never_ran);
     put_names(out, "never launched", summary->never_launched);
     put_names(out, "unchecked", summary->unchecked);

@@ -91,6 +91,7 @@ struct summary {
     uint64_t warnings;
     uint64_t suppressed;
     uint64_t substituted;
+    uint64_t peak_memory;            /* with --target: the most bytes live on one GPU; else 0 */
     uint64_t repeats;                /* occurrences folded into an earlier finding */
     struct name_list never_ran;      /* kernels that were tried and refused every time */
     struct name_list never_launched; /* with --only-object: its kernels that nothing tried */

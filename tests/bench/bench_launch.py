@@ -23,6 +23,8 @@ def numbers(command: list[str]) -> list[float]:
 
 def within_one_process() -> None:
     print("Driver API, hooked and bare launches alternating in one process")
+    same = numbers([str(PROGRAMS / "launch_cost"), *"1 1 400 good".split()])
+    print(f"  (without cuvet, the two halves differ by {same[1] / same[0]:.3f}x)")
     for label, flags, arguments in (
         ("one kernel", [], "1 1 400 good"),
         ("one target", ["--target=t4"], "1 1 400 good"),

@@ -45,3 +45,10 @@ set_target_properties(failing_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CUVE
 foreach(name malloc calloc realloc aligned_alloc strdup tsearch driver_open)
   target_link_options(failing_preload PRIVATE LINKER:--wrap=${name})
 endforeach()
+
+host_program(own_stubs_plugin SHARED ${here}/own_stubs_plugin.c)
+target_compile_options(own_stubs_plugin PRIVATE -fno-inline)
+host_program(hazard_plugin SHARED ${here}/hazard_plugin.c)
+host_program(hazards ${here}/hazards.c)
+target_link_libraries(hazard_plugin PRIVATE standin_driver)
+target_link_libraries(hazards PRIVATE policy standin_driver)

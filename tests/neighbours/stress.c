@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MUST(call) must((call) == CUDA_SUCCESS, #call)
+#include "tests/neighbours/must.h"
 
 static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
                           ".visible .entry idle(.param .u64 p) { ret; }\n"
@@ -20,14 +20,6 @@ static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
 static CUcontext context;
 static CUfunction shared_kernel;
 static size_t count;
-
-static void must(int holds, const char *what)
-{
-    if (!holds) {
-        fprintf(stderr, "failed: %s\n", what);
-        _exit(1);
-    }
-}
 
 static CUresult launch(CUfunction kernel, unsigned grid, unsigned block, CUdeviceptr argument)
 {

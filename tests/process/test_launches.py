@@ -167,3 +167,11 @@ def test_facts_go_with_their_module(stage):
 def test_no_visible_device(stage):
     result = vet_unchanged(stage, "grid=1", "grid=1", env={"CUDA_VISIBLE_DEVICES": ""})
     assert "CUDA_VISIBLE_DEVICES is ''" in result.finding("init-failed")["message"]
+
+
+@stages("hazards")
+def test_thousands_of_kernels_are_each_still_checked(stage):
+    result = stage.vet("many", flags=["--target", "t4"])
+    assert result.code == 0 and result.summary["launches"] == 2 * 1500 + 2
+    found = [(f["rule"], f["symbol"]) for f in result.errors]
+    assert found == [("block-too-large", "k7"), ("shared-memory-limit", "k8")]

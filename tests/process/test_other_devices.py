@@ -54,7 +54,9 @@ def test_peak_memory(stage):
     assert stage.vet(f"allocators={2 << 30}", flags=flags).findings() == []
     step = f"malloc={3 << 30}"
     assert stage.vet(step, "reset", step, flags=flags).findings() == []
-    assert stage.vet(step, step, flags=flags).finding("memory-peak")["actual"] == 6 << 30
+    result = stage.vet(step, step, step, flags=flags)
+    assert result.finding("memory-peak")["actual"] == 6 << 30
+    assert result.summary["peak_memory"] == 9 << 30
 
 
 @stages("driver_faults")
@@ -69,7 +71,14 @@ def test_peak_memory_follows_mappings_and_contexts(stage):
 def test_only_object_lists_the_kernels_never_launched(stage):
     result = stage.vet("grid=1", "bounded=129", flags=["--only-object", "faults_*"])
     never = set(result.summary["never_launched"])
-    assert never == {"hungry", "dynamic_tile", "mixed_tile", "deep_stack", "unused"}
+    assert never == {
+        "narrow_on_turing",
+        "hungry",
+        "dynamic_tile",
+        "mixed_tile",
+        "deep_stack",
+        "unused",
+    }
     assert stage.vet("bounded=129", flags=["--only-object", "libother.so"]).findings() == []
 
 
@@ -143,3 +152,28 @@ def test_advice_on_code():
 def test_stub_kernel(stage):
     result = stage.vet("doubles", "device", flags=["--target", "t4,rtx3090"])
     assert rules(result) == ["stub-kernel"] and result.finding("stub-kernel")["device"] == "T4"
+
+
+@stages("hazards")
+def test_simulate_accepts_an_opt_in_made_again_after_a_reset(stage):
+    result = stage.vet("reset", flags=["--simulate", "t4"])
+    assert (result.code, rules(result)) == (0, []), result.err
+
+
+@stages("faults_shared13", "faults_shared12")
+def test_simulate_offers_no_block_that_it_would_refuse(stage):
+    assert stage.vet("fitted-block").out.startswith("threads 1024\nlaunch 0")
+    result = stage.vet("fitted-block", flags=["--simulate", "t4"])
+    assert result.out.startswith("threads 256\nlaunch 0")
+
+
+@stages("driver_faults")
+def test_simulate_arch_leaves_room_for_both_remedies(stage, tmp_path):
+    module = tmp_path / "hopper.ptx"
+    head = ".version 8.0\n.target sm_90\n.address_size 64\n"
+    module.write_text(head + ".visible .entry plain(.param .u64 out) { ret; }\n")
+    command, flags = (module, "linked", "once"), ["--simulate", "rtx4090", "--simulate-arch"]
+    assert statuses(stage.vet(*command, flags=flags), "loaded") == [209]
+    for remedy in ("--fallback=auto", f"--substitute=plain={program('kernels.fatbin')}"):
+        result = stage.vet(*command, flags=[*flags, remedy])
+        assert statuses(result, "") == [0, 0, 0] and result.summary["substituted"] == 1

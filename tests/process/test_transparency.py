@@ -163,3 +163,21 @@ def test_needs_only_the_c_library():
     assert {"libc.so.6"} <= needed <= {"libc.so.6", "libgcc_s.so.1", "ld-linux-x86-64.so.2"}
     imports = run("nm", "-D", "--undefined-only", SHIM).out
     assert "GLIBC_PRIVATE" not in imports and " exit@" not in imports
+
+
+@anywhere
+@pytest.mark.parametrize("hazard", ["closed-image", "fork-handler", "constructor"])
+def test_timing_that_has_hung_or_crashed_a_preload(place, hazard):
+    result = preloaded(program("hazards"), hazard, program("libhazard_plugin.so"), env=place)
+    assert result.code == 0, result.err
+
+
+def test_exit_from_a_signal_handler():
+    """Where the signal lands is chance, so it is tried many times."""
+    for _ in range(100):
+        assert preloaded(program("hazards"), "signal", env=DRY).code == 0
+
+
+def test_a_plugin_keeps_its_own_stand_ins_for_cuda():
+    plugin = f"local:{program('libown_stubs_plugin.so')}"
+    assert unchanged(program("loader_cases"), "plugins", plugin).out == "plugin 42\n" * 2

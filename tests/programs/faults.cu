@@ -205,6 +205,14 @@ const std::map<std::string, std::function<void()>> scenarios = {
          opt_in(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
          launch_tile(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin));
      }},
+    {"fitted-block",
+     [] {
+         int grid = 0, block = 0;
+         cudaOccupancyMaxPotentialBlockSize(&grid, &block, narrow_on_turing);
+         printf("threads %d\n", block);
+         narrow_on_turing<<<grid, block>>>(nullptr);
+         launched();
+     }},
     {"cooperative", [] { launch_cooperative(amount); }},
     {"fitted-cooperative",
      [] {

@@ -56,6 +56,14 @@ __global__ void deep_stack(volatile int *out)
     out[1] = stack[out[2]];
 }
 
+#if __CUDA_ARCH__ == 750
+__global__ void __launch_bounds__(256) narrow_on_turing(int *)
+#else
+__global__ void narrow_on_turing(int *)
+#endif
+{
+}
+
 __global__ void unused(int *out)
 {
     *out = 7;

@@ -221,6 +221,7 @@ static void read_summary(struct decoder *decoder, struct log_record *record)
                          .warnings = count_at(root, "warnings"),
                          .suppressed = count_at(root, "suppressed"),
                          .substituted = count_at(root, "substituted"),
+                         .peak_memory = count_at(root, "peak_memory"),
                          .repeats = count_at(root, "repeats"),
                          .never_ran = names_at(decoder, "never_ran", NULL),
                          .never_launched = names_at(decoder, "never_launched", NULL),

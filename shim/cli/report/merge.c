@@ -338,6 +338,8 @@ static bool take_summary(struct merge *merge, uint64_t source, const struct log_
                   {&merge->coverage.hosts, record->coverage.hosts}};
     for (size_t i = 0; i < COUNT_OF(totals); i++)
         count_up(totals[i].total, raise_to(merge, source, FIRST_TOTAL + i, totals[i].told));
+    if (told->peak_memory > merge->totals.peak_memory)
+        merge->totals.peak_memory = told->peak_memory;
     merge->summarised += raise_to(merge, source, SUMMARISED, 1);
     merge->active += raise_to(merge, source, ACTIVE, told->launches || told->never_launched.count);
     const bool is_stale = !told->final && get(merge, source, FINISHED);
