@@ -6,6 +6,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -67,8 +68,11 @@ def pytorch_start() -> None:
         print("PyTorch: skipped, since it is not installed")
         return
     bare = [sys.executable, str(ROOT / "tests/gpu/workloads.py"), "first_step"]
-    numbers(bare)  # warms the page cache
-    rounds = [numbers(bare) + numbers([*CUVET, "--", *bare]) for _ in range(5)]
+    with tempfile.TemporaryDirectory() as cache:
+        # A read-only installation would otherwise compile its Python on each import.
+        bare = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"PYTHONPYCACHEPREFIX={cache}", *bare]
+        numbers(bare)  # fills that cache, and the page cache
+        rounds = [numbers(bare) + numbers([*CUVET, "--", *bare]) for _ in range(5)]
     time, memory, our_time, our_memory = (statistics.median(c) for c in zip(*rounds, strict=True))
     print("PyTorch, from import to the end of its first step; medians of 5, in turn")
     print(f"  bare {time:.3f} s  cuvet {our_time:.3f} s  {our_time / time:.3f}x", end="")
