@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import pytest
-
 from harness import dry_run, program, vet
 
 

@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from harness import SHIM, cuvet, parse_log, program, run, vet
 from stages import rules
 

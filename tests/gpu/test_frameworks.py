@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 import pytest
-
 from harness import run, vet
 from stages import rules
 

@@ -1,7 +1,6 @@
 """Failures that CUDA users have met, each as a dry run on the card where they met it."""
 
 import pytest
-
 from harness import cuvet, dry_run, program
 from stages import rules, statuses
 

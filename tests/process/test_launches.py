@@ -1,7 +1,6 @@
 """Bad launches and allocations, in programs built every way that nvcc builds them."""
 
 import pytest
-
 from harness import dry_run, program, run
 from stages import rules, stages, statuses
 

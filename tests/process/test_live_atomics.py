@@ -1,7 +1,6 @@
 """The Atomics rules in a running program, and the kernels that cuvet puts in another's place."""
 
 import pytest
-
 from harness import dry_run, program, run, vet
 from stages import rules, stages, statuses
 

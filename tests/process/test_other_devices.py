@@ -1,7 +1,6 @@
 """--target and --simulate: what would happen on a GPU that is not the one running."""
 
 import pytest
-
 from harness import cuvet, dry_run, program
 from stages import rules, stages, statuses
 

@@ -3,7 +3,6 @@
 import itertools
 
 import pytest
-
 from harness import BUILD, dry_run, program, run
 
 STAND_INS = sorted((BUILD / "lib/cuvet").glob("*.so.*"))

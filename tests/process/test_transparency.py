@@ -6,7 +6,6 @@ import tempfile
 from pathlib import Path
 
 import pytest
-
 from harness import BUILD, ROOT, SHIM, parse_log, program, run
 from stages import rules
 

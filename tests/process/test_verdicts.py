@@ -5,7 +5,6 @@ import sys
 from collections import Counter
 
 import pytest
-
 from harness import ROOT, program, run
 
 RECORDINGS = sorted((ROOT / "tests/data").glob("verdicts-*.txt.gz"))
