@@ -72,7 +72,7 @@ static inline void *hook_target(uint32_t stub, const void *caller)
     call_enter(&call)
 
 /* So that the compiler holds each handler to the driver's own type for it. */
-#define DRIVER(symbol, name, version, handler) __typeof__(*(PFN_##name##_v##version)0) handler;
+#define DRIVER(symbol, name, version, handler) __typeof__ (*(PFN_##name##_v##version)0)(handler);
 #define LINKED(...)
 #include "hooks/hooks.def"
 

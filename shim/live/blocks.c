@@ -64,7 +64,7 @@ static void release(struct node *node)
 static void remove_from(void **tree, struct node *node)
 {
     tdelete(node, tree, compare);
-    if (tree == &by_address)
+    if (tree == &by_address && addressed)
         DL_DELETE(addressed, node);
     release(node);
 }

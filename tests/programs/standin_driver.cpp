@@ -2,8 +2,9 @@
 // Usage: standin_driver_api PART...
 #include <cuda.h>
 #include <cudaTypedefs.h>
+#include <fstream>
 #include <malloc.h>
-#include <sys/resource.h>
+#include <string>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -161,7 +162,6 @@ static void large()
     const size_t size = 30ull << 30;
     CUdeviceptr first, second, third;
     size_t available = 0, total = 0;
-    rusage usage;
     OK(cuMemAlloc(&first, size));
     OK(cuMemAlloc(&second, size));
     EXPECT(2, cuMemAlloc(&third, size));
@@ -171,8 +171,14 @@ static void large()
     HOLDS(total - available == 2 * size);
     OK(cuMemFree(first));
     OK(cuMemAlloc(&third, size));
-    getrusage(RUSAGE_SELF, &usage);
-    HOLDS(usage.ru_maxrss < 256 * 1024);
+    // Not getrusage(), whose peak starts from that of the process that forked this one.
+    std::ifstream status("/proc/self/status");
+    long peak_kib = 0;
+    for (std::string word; status >> word;) {
+        if (word == "VmHWM:")
+            status >> peak_kib;
+    }
+    HOLDS(peak_kib > 0 && peak_kib < 256L * 1024);
 }
 
 static int make_and_destroy_all()
