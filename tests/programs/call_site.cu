@@ -39,5 +39,6 @@ extern "C" __attribute__((noinline)) int forward(unsigned rows)
 
 int main(int count, char **arguments)
 {
-    std::printf("%d\n", forward(count > 1 ? std::atoi(arguments[1]) : 65536)); // main
+    std::printf("%d\n",
+                forward(count > 1 ? std::strtol(arguments[1], nullptr, 10) : 65536)); // main
 }

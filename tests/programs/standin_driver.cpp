@@ -213,7 +213,7 @@ static void churn()
             settled = mallinfo2().uordblks;
     }
     EXPECT(0, failures);
-    HOLDS(mallinfo2().uordblks < settled + 32 * 1024);
+    HOLDS(mallinfo2().uordblks < settled + (32 << 10));
 }
 
 static void unmodelled()

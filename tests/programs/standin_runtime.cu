@@ -363,7 +363,7 @@ static void threads()
     std::thread workers[4];
     for (int i = 0; i < 4; i++)
         workers[i] = std::thread([&failed = failures[i]] {
-            int devices = 0, seen = -1, *memory;
+            int devices = 0, seen = -1, *memory = nullptr;
             failed += cudaGetDeviceCount(&devices) != 0;
             for (int turn = 0; turn < 200 && devices; turn++) {
                 failed += cudaSetDevice(turn % devices) || cudaMalloc(&memory, 4 << turn % 16);
