@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "shim/record/escape.h"
+
 int command_fail(const char *format, ...)
 {
     struct text message = {0};
@@ -9,7 +11,11 @@ int command_fail(const char *format, ...)
     va_start(args, format);
     text_vprintf(&message, format, args);
     va_end(args);
-    fprintf(stderr, "cuvet: %s\n", message.failed ? "out of memory" : text_string(&message));
+    struct text shown = {0};
+    escape_terminal(&shown, text_string(&message));
+    fprintf(stderr, "cuvet: %s\n",
+            message.failed || shown.failed ? "out of memory" : text_string(&shown));
+    text_close(&shown);
     text_close(&message);
     return EXIT_TROUBLE;
 }

@@ -16,7 +16,7 @@ typedef int command_main(const struct options *options, size_t count, char *cons
 command_main command_run, command_audit, command_lower, command_devices, command_report,
     command_explain;
 
-/* Writes "cuvet: ..." and a newline to stderr, and returns EXIT_TROUBLE. */
+/* Writes "cuvet: ..." and a newline to stderr, escaped for a terminal, and returns EXIT_TROUBLE. */
 int command_fail(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Writes each complaint to stderr. True if there are none. */

@@ -198,8 +198,7 @@ static int print_matching(const struct device_list *list, const struct string_li
             if (!meets(device, required->items[i], &each, &error))
                 return command_fail("%s", error.message);
             if (!known(each) && answer == 1)
-                fprintf(stderr, "cuvet: left out %s: its %s is unknown\n", device->id,
-                        required->items[i]);
+                command_fail("left out %s: its %s is unknown", device->id, required->items[i]);
             answer = answer == 1 ? each : answer;
         }
         if (answer == 1)

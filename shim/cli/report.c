@@ -6,7 +6,6 @@
 #include "shim/cli/commands.h"
 #include "shim/cli/report/merge.h"
 #include "shim/cli/report/scan.h"
-#include "shim/record/escape.h"
 #include "shim/system/origin.h"
 
 struct report {
@@ -24,10 +23,7 @@ static const char *name_of(const char *path)
 /* A log that was named and could not be used. The others are still reported on. */
 static void refuse(struct report *report, const char *name, const char *why)
 {
-    struct text shown = {0};
-    escape_terminal(&shown, name);
-    command_fail("%s: %s", text_string(&shown), why);
-    text_close(&shown);
+    command_fail("%s: %s", name, why);
     report->trouble = true;
     if (!report->merge.failed)
         merge_unchecked(&report->merge, "%s: %s", name, why);

@@ -5,17 +5,11 @@
 #include <unistd.h>
 
 #include "shim/cli/commands.h"
-#include "shim/record/escape.h"
 
 static void say_of(struct results *results, const char *object, const char *words)
 {
-    struct text line = {0};
-    escape_terminal(&line, object);
-    text_puts(&line, ": ");
-    escape_terminal(&line, words);
     progress_clear(&results->progress);
-    command_fail("%s", text_string(&line));
-    text_close(&line);
+    command_fail("%s: %s", object, words);
 }
 
 /* The filter comes first: a baseline may be the very file that the output then replaces. */
