@@ -28,6 +28,11 @@ static inline bool span_slice(struct span span, uint64_t offset, uint64_t size, 
     return true;
 }
 
+static inline bool span_starts(struct span span, const char *prefix)
+{
+    return span.size >= strlen(prefix) && memcmp(span.data, prefix, strlen(prefix)) == 0;
+}
+
 /* Copies size bytes out, whatever their alignment. */
 static inline bool span_read(struct span span, uint64_t offset, void *out, size_t size)
 {

@@ -1,12 +1,12 @@
 /* `cuvet lower`: the fallback rewriter, from a file to a file. */
 #include <elf.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "policy/code/host_file.h"
 #include "policy/device/driver_branch.h"
 #include "policy/fallback/fallback.h"
 #include "shim/cli/commands.h"
+#include "shim/cli/overwrite.h"
 #include "shim/journal/sink.h"
 #include "shim/system/file.h"
 
@@ -83,13 +83,6 @@ static void tell(struct job *job, const struct fallback *lowered, const char *pa
     text_close(&message);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 /* Modules cannot be joined, since their names may clash: the second goes to OUT.2.ptx. */
 static bool write_module(struct job *job, const struct fallback *lowered, struct error *error)
 {
@@ -108,7 +101,7 @@ static bool write_module(struct job *job, const struct fallback *lowered, struct
         fine = error_set(error, "it holds more than one module, so -o must name a file");
     else if (writes_to_stdout(job->options))
         fwrite(lowered->ptx.data, 1, lowered->ptx.size, stdout);
-    else if (is_same_file(path.data, job->input))
+    else if (overwrite_hits(path.data, job->input))
         fine = error_set(error, "the output would replace it; give -o another name");
     else
         fine = file_write(path.data, text_span(&lowered->ptx), error);

@@ -5,6 +5,7 @@
 
 #include "policy/base/words.h"
 #include "shim/cli/help.h"
+#include "shim/cli/overwrite.h"
 #include "shim/options/sources.h"
 #include "shim/options/table.h"
 
@@ -64,12 +65,17 @@ static int run_command(const struct command *command, char *const *arguments)
                                            .variable = getenv(OPTIONS_VARIABLE)};
     struct options options;
     struct operands operands;
+    struct error error;
     int status = EXIT_CLEAN;
     options_read(&options, command->id, &sources, &operands);
+    /* What follows `run` is the program's own, and may well name the log. */
+    const size_t inputs = command->id == COMMAND_RUN ? 0 : operands.count;
     if (operands.help) {
         help_command(command);
     } else if (!command_accepts(&options.complaints)) {
         status = EXIT_TROUBLE;
+    } else if (!overwrite_check_log(options.log_file, inputs, operands.items, &error)) {
+        status = command_fail("%s", error.message);
     } else {
         status = command->main(&options, operands.count, operands.items);
     }

@@ -1,12 +1,9 @@
 /* `cuvet report`: reads the logs of many processes, and writes each fault once. */
 #include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "shim/cli/commands.h"
 #include "shim/cli/report/merge.h"
 #include "shim/cli/report/scan.h"
-#include "shim/system/origin.h"
 
 struct report {
     struct merge merge;
@@ -84,23 +81,6 @@ static int write_report(struct report *report, const struct options *options)
     return report->trouble ? EXIT_TROUBLE : failing ? EXIT_FINDINGS : EXIT_CLEAN;
 }
 
-/* One CUVET_OPTIONS or config file often serves both the run and the report. */
-static bool would_overwrite(const char *log_file, size_t count, char *const *paths)
-{
-    struct text path = {0};
-    struct stat out;
-    struct stat in;
-    origin_fill_in(&path, log_file);
-    const bool exists = stat(text_string(&path), &out) == 0 && S_ISREG(out.st_mode);
-    text_close(&path);
-    for (size_t i = 0; exists && i < count; i++) {
-        if ((strcmp(paths[i], "-") ? stat(paths[i], &in) : fstat(STDIN_FILENO, &in)) == 0 &&
-            in.st_dev == out.st_dev && in.st_ino == out.st_ino)
-            return true;
-    }
-    return false;
-}
-
 static int report_on(struct report *report, size_t count, char *const *paths)
 {
     for (size_t i = 0; i < count && !report->merge.failed; i++)
@@ -120,9 +100,6 @@ int command_report(const struct options *options, size_t count, char *const *arg
 {
     if (!count)
         return command_fail("name the logs to report on, or - for standard input");
-    if (options->log_file && would_overwrite(options->log_file, count, arguments))
-        return command_fail("log-file is %s, a log to be read; give another with --log-file",
-                            options->log_file);
     struct filter *filter = command_filter(options);
     if (!filter)
         return EXIT_TROUBLE;

@@ -1,7 +1,9 @@
 """The slips that people make on a command line: each is named, and no file is lost."""
 
+import shutil
+
 import pytest
-from harness import cuvet
+from harness import cuvet, program
 
 
 @pytest.mark.parametrize(
@@ -11,3 +13,35 @@ from harness import cuvet
 def test_a_complaint_cannot_drive_the_terminal(command):
     said = cuvet(*command.split(), "a\x1b[2J\nb").err
     assert "a\\x1b[2J\\x0ab" in said and "\x1b" not in said
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "audit --log-file first second",
+        "audit --log-file first .",
+        "lower --target t4 -o out.ptx --log-file first second",
+        "report --log-file first -",
+        "run --log-file first true",
+    ],
+)
+@pytest.mark.parametrize("built", ["audit_pairs.o", "atomic_cases.fatbin"])
+def test_a_log_is_not_written_over_code(command, built, tmp_path):
+    for name in ("first", "second"):
+        shutil.copy(program(built), tmp_path / name)
+    result = cuvet(*command.split(), cwd=tmp_path, input="")
+    assert result.code == 2 and "first, which holds code" in result.err
+    assert (tmp_path / "first").read_bytes() == program(built).read_bytes()
+
+
+@pytest.mark.parametrize("command", ["audit", "report", "lower --target t4 -o -"])
+def test_a_log_is_not_written_over_an_input(command, tmp_path):
+    (tmp_path / "in").write_text("precious")
+    result = cuvet(*command.split(), "--log-file", "./in", "in", cwd=tmp_path)
+    assert result.code == 2 and "is to be read" in result.err
+    assert (tmp_path / "in").read_text() == "precious"
+
+
+def test_a_program_may_be_given_the_log(tmp_path):
+    (tmp_path / "log").write_text("earlier")
+    assert cuvet("run", "--log-file", "log", "cat", "log", cwd=tmp_path).out == "earlier"

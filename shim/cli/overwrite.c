@@ -1,0 +1,52 @@
+#include "shim/cli/overwrite.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "policy/code/elf_file.h"
+#include "policy/code/module.h"
+#include "shim/system/file.h"
+#include "shim/system/origin.h"
+
+static bool stat_regular(const char *path, struct stat *status)
+{
+    return stat(path, status) == 0 && S_ISREG(status->st_mode);
+}
+
+bool overwrite_hits(const char *output, const char *input)
+{
+    struct stat out, in;
+    return stat_regular(output, &out) &&
+           (strcmp(input, "-") ? stat(input, &in) : fstat(STDIN_FILENO, &in)) == 0 &&
+           in.st_dev == out.st_dev && in.st_ino == out.st_ino;
+}
+
+static bool holds_code(const char *path)
+{
+    struct stat status;
+    struct file file;
+    if (!stat_regular(path, &status) || !file_open(path, &file, NULL))
+        return false;
+    const bool found = elf_has_magic(file.bytes) || span_starts(file.bytes, "!<arch>\n") ||
+                       span_starts(file.bytes, "PK\3\4") ||
+                       module_format_of(file.bytes) != MODULE_UNKNOWN;
+    file_close(&file);
+    return found;
+}
+
+bool overwrite_check_log(const char *log_file, size_t count, char *const *inputs,
+                         struct error *error)
+{
+    if (!log_file)
+        return true;
+    struct text path = {0};
+    origin_fill_in(&path, log_file);
+    const char *what = holds_code(text_string(&path)) ? "holds code" : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (overwrite_hits(text_string(&path), inputs[i]))
+            what = "is to be read";
+    }
+    text_close(&path);
+    return !what || error_set(error, "log-file is %s, which %s; give another with --log-file",
+                              log_file, what);
+}
