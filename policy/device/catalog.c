@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "policy/base/words.h"
 #include "policy/device/driver_branch.h"
@@ -92,9 +93,23 @@ static bool answers_to(const struct device *device, const char *name)
            (is_capability && words_equal(name, capability));
 }
 
+/* nvidia-smi says "Tesla T4" and "NVIDIA GeForce RTX 4090". */
+static const char *without_brands(const char *name)
+{
+    static const char *const brands[] = {"NVIDIA", "GeForce", "Tesla"};
+    for (size_t i = 0; i < COUNT_OF(brands); i++) {
+        const size_t length = strlen(brands[i]);
+        if (strncasecmp(name, brands[i], length) == 0 && name[length])
+            name += length + strspn(name + length, " -_");
+    }
+    return name;
+}
+
 static bool fail_with_nearest(const char *name, struct error *error)
 {
-    struct nearest nearest = {.typed = name};
+    if (strchr(name, ','))
+        return error_set(error, "'%s' is a list, where one device is wanted", name);
+    struct nearest nearest = {.typed = without_brands(name)};
     char capabilities[32][16];
     for (size_t i = 0; i < COUNT_OF(products); i++)
         nearest_offer(&nearest, products[i].id);
@@ -112,7 +127,7 @@ bool catalog_find(const char *name, struct device *device, struct error *error)
     char bare[128];
     snprintf(bare, sizeof bare, "%.*s", (int)strcspn(name, "@"), name);
     for (size_t i = 0; catalog_at(i, device); i++) {
-        if (answers_to(device, bare))
+        if (answers_to(device, without_brands(bare)))
             return !at || catalog_apply_branch(at + 1, device, error);
     }
     return fail_with_nearest(bare, error);

@@ -164,6 +164,8 @@ static bool meets(const struct device *device, const char *requirement, int64_t 
                   struct error *error)
 {
     const char *bound = strstr(requirement, ">=");
+    if (!bound && strpbrk(requirement, "<=>"))
+        return error_set(error, "'%s': the only comparison is >=, as in cc>=8.0", requirement);
     char name[64];
     snprintf(name, sizeof name, "%.*s", bound ? (int)(bound - requirement) : 63, requirement);
     if (bound && words_equal(name, "cc")) {

@@ -14,6 +14,13 @@ enum {
     EXIT_SIGNAL_BASE = 128
 };
 
+static bool has_separator(char *const *arguments)
+{
+    while (*arguments && strcmp(*arguments, "--") != 0)
+        arguments++;
+    return *arguments != NULL;
+}
+
 int run_exec(char *const *arguments)
 {
     execvp(arguments[0], arguments);
@@ -21,6 +28,10 @@ int run_exec(char *const *arguments)
     const bool is_here = !strchr(arguments[0], '/') && access(arguments[0], F_OK) == 0;
     if (cause == ENOENT && is_here)
         command_fail("cannot run %s: it is not on PATH; did you mean ./%s?", arguments[0],
+                     arguments[0]);
+    else if (cause == ENOENT && !strchr(arguments[0], '/') && has_separator(arguments))
+        command_fail("cannot run %s: it is not on PATH; if it is meant for an option, write the "
+                     "list with commas and no spaces",
                      arguments[0]);
     else
         command_fail("cannot run %s: %s", arguments[0], strerror(cause));

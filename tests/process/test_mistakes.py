@@ -45,3 +45,30 @@ def test_a_log_is_not_written_over_an_input(command, tmp_path):
 def test_a_program_may_be_given_the_log(tmp_path):
     (tmp_path / "log").write_text("earlier")
     assert cuvet("run", "--log-file", "log", "cat", "log", cwd=tmp_path).out == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("typed", "device"),
+    [
+        ("Tesla T4", "t4"),
+        ("NVIDIA A100-SXM4-40GB", "a100-40gb"),
+        ("NVIDIA GeForce RTX 4090@535", "rtx4090@535"),
+        ("nvidia-l4", "l4"),
+    ],
+)
+def test_a_device_may_carry_its_brand(typed, device):
+    assert cuvet("devices", typed).out.split()[:2] == ["Device", device]
+
+
+@pytest.mark.parametrize(
+    ("command", "code", "said"),
+    [
+        ("run --simulate t4,a100 -- true", 2, "one device is wanted"),
+        ("run --target t4 h100 -- true", 127, "commas and no spaces"),
+        ("devices --require cc>8.0 t4", 2, "the only comparison is >="),
+        ("devices nvidia", 2, "unknown device 'nvidia'"),
+    ],
+)
+def test_the_cause_is_named(command, code, said):
+    result = cuvet(*command.split())
+    assert result.code == code and said in result.err
