@@ -1,7 +1,14 @@
 /* Names and numbers as people type and read them. */
 #pragma once
 
+#include <string.h>
+
 #include "policy/base/base.h"
+
+static inline bool words_start(const char *string, const char *prefix)
+{
+    return strncmp(string, prefix, strlen(prefix)) == 0;
+}
 
 /* Equal but for letter case, spaces, hyphens and underscores. */
 bool words_equal(const char *a, const char *b);

@@ -1,6 +1,7 @@
 #include "policy/code/cubin_read.h"
 
 #include "policy/base/array.h"
+#include "policy/base/words.h"
 #include "policy/code/cubin_behaviour.h"
 
 enum {
@@ -187,11 +188,6 @@ static int64_t declared_shared(const struct cubin *cubin, const Elf64_Shdr *sect
     return counts_reserved && size >= RESERVED_SHARED ? size - RESERVED_SHARED : size;
 }
 
-static bool has_prefix(const char *string, const char *prefix)
-{
-    return strncmp(string, prefix, strlen(prefix)) == 0;
-}
-
 static bool read_facts(struct reader *reader)
 {
     const struct elf_file *elf = &reader->cubin.elf;
@@ -209,7 +205,7 @@ static bool read_facts(struct reader *reader)
                 !(kernel ? read_kernel_records(reader, kernel, records)
                          : read_cubin_records(reader, records)))
                 return false;
-        } else if (kernel && has_prefix(name, ".nv.shared.")) {
+        } else if (kernel && words_start(name, ".nv.shared.")) {
             kernel->facts.static_shared = declared_shared(&reader->cubin, &section);
         } else if (strcmp(name, ".nv.constant3") == 0) {
             constant_bytes = size_of(&section);

@@ -1,5 +1,6 @@
 #include "policy/code/host_file.h"
 
+#include "policy/base/words.h"
 #include "policy/code/fatbin.h"
 #include "policy/code/limits.h"
 
@@ -92,7 +93,7 @@ static bool enter_next_section(struct host_file *file, struct error *error)
         file->place = PLACE_LINK_INPUT;
     else if (strcmp(name, ".nv_fatbin") == 0 || strcmp(name, "__nv_relfatbin") == 0)
         file->place = PLACE_REGISTERED;
-    else if ((section.sh_flags & SHF_EXECINSTR) || strncmp(name, ".debug", strlen(".debug")) == 0)
+    else if ((section.sh_flags & SHF_EXECINSTR) || words_start(name, ".debug"))
         return true;
     else
         file->place = PLACE_DATA;

@@ -2,11 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "shim/cli/commands.h"
-
-enum {
-    WIDTH = 80
-};
+#include "shim/cli/help.h"
 
 static void list_rules(void)
 {
@@ -25,25 +21,11 @@ static void list_rules(void)
     puts("`cuvet explain RULE` says what one means and how to mend it.");
 }
 
-static void print_wrapped(const char *words)
-{
-    for (size_t column = 0; *words; words += strspn(words, " ")) {
-        const size_t length = strcspn(words, " ");
-        if (column && column + 1 + length > WIDTH) {
-            putchar('\n');
-            column = 0;
-        }
-        column += (size_t)printf("%s%.*s", column ? " " : "", (int)length, words);
-        words += length;
-    }
-    putchar('\n');
-}
-
 static void explain(const struct rule *rule)
 {
     printf("%s (%s%s)\n%s.\n\n", rule->id, severity_name(rule->severity),
            rule->group == GROUP_ADVICE ? ", shown with --advice" : "", rule->summary);
-    print_wrapped(rule->explanation);
+    help_wrapped(rule->explanation, 0);
     printf("\nTo change its severity:  --severity %s=%s\n", rule->id,
            rule->severity == SEVERITY_WARNING ? "error" : "warning");
     printf("To hide it for a kernel: the line %s:GLOB in a --suppressions file\n", rule->id);

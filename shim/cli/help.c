@@ -9,8 +9,7 @@ enum {
     HELP_WIDTH = 80
 };
 
-/* Fills lines from `indent` on, where the cursor already is. */
-static void print_wrapped(const char *words, int indent)
+void help_wrapped(const char *words, int indent)
 {
     for (int column = indent; *words; words += strspn(words, " ")) {
         const int length = (int)strcspn(words, " ");
@@ -28,7 +27,7 @@ void help_overview(const struct command *commands)
          "programs, for the GPU that is there and for those that they ship to.\n\n"
          "Usage: cuvet COMMAND [options] [ARG...]\n\nCommands:");
     for (; commands->main; commands++)
-        print_wrapped(commands->summary, printf("  %-9s", command_names[commands->id]));
+        help_wrapped(commands->summary, printf("  %-9s", command_names[commands->id]));
     puts("\n`cuvet COMMAND --help` lists a command's options; `cuvet --version` gives the\n"
          "version. `cuvet help man`, `cuvet help bash` and `cuvet help zsh` print the\n"
          "manual page and the completion scripts.");
@@ -37,7 +36,7 @@ void help_overview(const struct command *commands)
 void help_command(const struct command *command)
 {
     printf("Usage: cuvet %s %s\n\n", command_names[command->id], command->usage);
-    print_wrapped(command->summary, 0);
+    help_wrapped(command->summary, 0);
     puts("\nOptions:");
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         if (!option_is_for(id, command->id))
@@ -48,7 +47,7 @@ void help_command(const struct command *command)
         if (column + 2 > HELP_COLUMN)
             column = printf("\n") - 1;
         printf("%*s", HELP_COLUMN - column, "");
-        print_wrapped(option_rows[id].help, HELP_COLUMN);
+        help_wrapped(option_rows[id].help, HELP_COLUMN);
     }
     printf("%-*sShow this help\n", HELP_COLUMN, "  -h, --help");
     if (option_is_for(OPTION_TARGET, command->id) || command->id == COMMAND_DEVICES)

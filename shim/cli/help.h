@@ -3,6 +3,9 @@
 
 #include "shim/cli/commands.h"
 
+/* Fills lines from `indent` on, where the cursor already is. */
+void help_wrapped(const char *words, int indent);
+
 void help_overview(const struct command *commands);
 void help_command(const struct command *command);
 

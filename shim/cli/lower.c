@@ -1,7 +1,7 @@
 /* `cuvet lower`: the fallback rewriter, from a file to a file. */
-#include <elf.h>
 #include <stdio.h>
 
+#include "policy/code/elf_file.h"
 #include "policy/code/host_file.h"
 #include "policy/device/driver_branch.h"
 #include "policy/fallback/fallback.h"
@@ -181,7 +181,7 @@ static bool lower_bytes(struct job *job, struct span bytes, struct error *error)
         const bool fine = lower_module(job, &module, error);
         module_close(&module);
         return fine;
-    } else if (bytes.size < SELFMAG || memcmp(bytes.data, ELFMAG, SELFMAG) != 0) {
+    } else if (!elf_has_magic(bytes)) {
         return error_set(error,
                          "not PTX (which starts with .version), a fat binary or an ELF file");
     } else if (!host_open(bytes, &file, error)) {

@@ -141,7 +141,8 @@ const char *support_name(enum support support)
     return names[support];
 }
 
-bool output_wants_kernel_rows(const struct output *output)
+/* Whether rows of kernels are written: in html, and in jsonl with --kernels. */
+static bool wants_kernel_rows(const struct output *output)
 {
     return output->style.format == FORMAT_HTML ||
            (output->style.format == FORMAT_JSONL && output->inventory);
@@ -149,8 +150,7 @@ bool output_wants_kernel_rows(const struct output *output)
 
 void output_support(struct output *output, const struct support_row *row)
 {
-    if (!output->format->support ||
-        ((row->symbol || row->kernel) && !output_wants_kernel_rows(output)))
+    if (!output->format->support || ((row->symbol || row->kernel) && !wants_kernel_rows(output)))
         return;
     struct text name = {0};
     struct support_row named = *row;

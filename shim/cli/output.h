@@ -61,9 +61,6 @@ struct support_row {
 /* Text shows no rows: draw a table with output_text(). Always give the rows of libraries. */
 void output_support(struct output *output, const struct support_row *row);
 
-/* Whether rows of kernels would be written: in html, and in jsonl with --kernels. */
-bool output_wants_kernel_rows(const struct output *output);
-
 /* Something that could not be read, for the record. The caller also says it on stderr. */
 void output_trouble(struct output *output, const char *object, const char *message);
 

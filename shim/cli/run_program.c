@@ -1,11 +1,11 @@
 /* The loader ignores LD_PRELOAD for some programs, without a word. */
-#include <elf.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "policy/code/elf_file.h"
 #include "shim/cli/run.h"
 #include "shim/system/file.h"
 
@@ -55,7 +55,7 @@ static const char *privilege(const char *path)
 static const char *linking(struct span bytes, const char *path)
 {
     Elf64_Ehdr header;
-    if (!span_read(bytes, 0, &header, sizeof header) || memcmp(&header, ELFMAG, SELFMAG) != 0)
+    if (!span_read(bytes, 0, &header, sizeof header) || !elf_has_magic(bytes))
         return NULL;
     if (header.e_ident[EI_CLASS] != ELFCLASS64)
         return "is a 32-bit program";

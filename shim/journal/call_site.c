@@ -5,6 +5,7 @@
 #include <unwind.h>
 
 #include "policy/base/vendor.h"
+#include "policy/base/words.h"
 #include "shim/journal/python.h"
 #include "shim/journal/symbols.h"
 #include "shim/system/path.h"
@@ -19,7 +20,7 @@ static const char *const runtime_insides[] = {"__cuda", "libcudart_static", "cud
 static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
 {
     for (size_t i = 0; name && i < count; i++) {
-        if (!strncmp(name, prefixes[i], strlen(prefixes[i])))
+        if (words_start(name, prefixes[i]))
             return true;
     }
     return false;
@@ -32,7 +33,7 @@ static bool is_plumbing(const struct loaded_object *object, const struct loaded_
 {
     return (*object->name && object->segments == ours->segments) ||
            vendor_runtime_or_driver(object->name) ||
-           !strncmp(path_base(object->name), "libcupti", strlen("libcupti"));
+           words_start(path_base(object->name), "libcupti");
 }
 
 struct unwinding {
@@ -102,7 +103,7 @@ struct describing {
 static bool is_runtime_api(const char *function, const char *file)
 {
     if (file)
-        return !strncmp(path_base(file), "cuda_runtime", strlen("cuda_runtime")) ||
+        return words_start(path_base(file), "cuda_runtime") ||
                strstr(file, "/crt/device_functions.h") || strstr(file, "/crt/host_runtime.h");
     /* A C function or a template; the program's own cudaRender(int) is neither. */
     return function && !strncmp(function, "cuda", 4) && function[4] >= 'A' && function[4] <= 'Z' &&
@@ -190,7 +191,7 @@ static bool add_python(void *context, const char *function, const char *file, in
 {
     struct python_stack *stack = context;
     const bool is_own = !strstr(file, "-packages/") && !strstr(file, "/lib/python3") &&
-                        strncmp(file, "<frozen", strlen("<frozen")) != 0;
+                        !words_start(file, "<frozen");
     stack->has_own |= is_own;
     if (stack->count + 1 < CALL_SITE_PYTHON_FRAMES || stack->has_own)
         stack->frames[stack->count++] = (struct frame){
@@ -215,8 +216,8 @@ void call_site_describe(struct call_site *site, const char *symbol)
         const struct loaded_object *object = &site->returns[i].object;
         const char *name = path_base(object->name);
         /* The C library's frames only start threads and run handlers; its debug file is large. */
-        if (vendor_library(name) || !strncmp(name, "libc.so", strlen("libc.so")) ||
-            !strncmp(name, "libpthread", strlen("libpthread")) || !strncmp(name, "ld-linux", 8))
+        if (vendor_library(name) || words_start(name, "libc.so") ||
+            words_start(name, "libpthread") || words_start(name, "ld-linux"))
             continue;
         if (python.count && is_interpreter(object))
             break;

@@ -12,6 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "policy/base/words.h"
 #include "shim/system/abandon.h"
 #include "shim/system/clock.h"
 #include "shim/system/origin.h"
@@ -137,8 +138,8 @@ static bool holds_log(void)
 /* Such a name leads to whatever the program has since put on that descriptor. */
 static bool names_a_descriptor(const char *path)
 {
-    return !strncmp(path, "/dev/fd/", strlen("/dev/fd/")) || !strcmp(path, "/dev/stdout") ||
-           !strncmp(path, "/proc/self/fd/", strlen("/proc/self/fd/"));
+    return words_start(path, "/dev/fd/") || !strcmp(path, "/dev/stdout") ||
+           words_start(path, "/proc/self/fd/");
 }
 
 /* Follows the name, so that a rotated log is made anew; but an open log beats none. */

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "policy/base/words.h"
 #include "shim/system/path.h"
 
 const char *const tally_variables[TALLY_COUNT] = {"CUVET_TALLY_FAILING", "CUVET_TALLY_CHECKED"};
@@ -22,7 +23,7 @@ bool tally_mark(enum tally tally, struct error *error)
         if (length < sizeof path)
             memcpy(path, rest, length);
         rest += length + (rest[length] == ':');
-        if (!strncmp(path_base(path), TALLY_PREFIX, strlen(TALLY_PREFIX)) &&
+        if (words_start(path_base(path), TALLY_PREFIX) &&
             TEMP_FAILURE_RETRY(truncate(path, 0)) != 0)
             ok = error_set(error,
                            "this process does not count towards the exit status of `cuvet run`, "

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include "policy/base/words.h"
 #include "shim/record/record.h"
 
 enum {
@@ -108,7 +109,7 @@ static void demangle(struct workspace *work, const char *symbol)
 /* Under -rdc, nvcc puts "__nv_static_N_" and N + 1 characters before a static kernel's name. */
 static const char *mangled_part(const char *symbol)
 {
-    if (!strncmp(symbol, "__nv_static_", strlen("__nv_static_"))) {
+    if (words_start(symbol, "__nv_static_")) {
         const char *inner = strstr(symbol, "__Z");
         return inner ? inner + 1 : NULL;
     }

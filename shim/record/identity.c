@@ -6,27 +6,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "policy/base/hash.h"
+#include "policy/base/words.h"
 #include "shim/record/escape.h"
+#include "shim/system/path.h"
 
 #define DIGITS "0123456789"
 #define HEX DIGITS "abcdef"
 #define WORD DIGITS "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
-/* 64-bit FNV-1a. */
-static void mix(uint64_t *hash, const char *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++)
-        *hash = (*hash ^ (uint8_t)bytes[i]) * UINT64_C(0x100000001b3);
-}
-
-static bool starts(const char *string, const char *prefix)
-{
-    return !strncmp(string, prefix, strlen(prefix));
-}
-
 static void mix_whole(uint64_t *hash, const char *string)
 {
-    mix(hash, string, strlen(string));
+    hash_mix(hash, string, strlen(string));
 }
 
 /* How much of a word stays the same from one build to the next. */
@@ -35,23 +26,23 @@ static size_t lasting_length(const char *word, size_t length)
     static const char *const hashed[] = {"_INTERNAL_", "_GLOBAL__N_"};
     static const char *const versioned[] = {"CUB_", "THRUST_"}; /* CUB_200800_SM_750_900_NS */
     for (size_t i = 0; i < COUNT_OF(hashed); i++) {
-        if (starts(word, hashed[i]))
+        if (words_start(word, hashed[i]))
             return strlen(hashed[i]);
     }
     for (size_t i = 0; i < COUNT_OF(versioned); i++) {
         const size_t prefix = strlen(versioned[i]);
-        if (starts(word, versioned[i]) && strspn(word + prefix, DIGITS) >= 6)
+        if (words_start(word, versioned[i]) && strspn(word + prefix, DIGITS) >= 6)
             return prefix;
     }
     /* The same from CUB 3 on: _V_300001_SM_900. */
-    return starts(word, "_V_") && strspn(word + 3, DIGITS) >= 6 ? 3 : length;
+    return words_start(word, "_V_") && strspn(word + 3, DIGITS) >= 6 ? 3 : length;
 }
 
 static void mix_kernel(uint64_t *hash, const char *name)
 {
     while (*name) {
         const size_t length = strspn(name, WORD);
-        mix(hash, name, length ? lasting_length(name, length) : 1);
+        hash_mix(hash, name, length ? lasting_length(name, length) : 1);
         name += length ? length : 1;
     }
 }
@@ -59,8 +50,7 @@ static void mix_kernel(uint64_t *hash, const char *name)
 /* libops.so.2.1, libops-1a2b3c4d.so (auditwheel) and libops.cpython-312-ARCH.so are all libops. */
 static void mix_object(uint64_t *hash, const char *path)
 {
-    const char *name = strrchr(path, '/');
-    name = name ? name + 1 : path;
+    const char *name = path_base(path);
     const char *end = name + strlen(name);
     for (const char *at = name; (at = strstr(at, ".so")); at++) {
         if (at[3 + strspn(at + 3, DIGITS ".")])
@@ -70,7 +60,7 @@ static void mix_object(uint64_t *hash, const char *path)
             end -= 9;
         break;
     }
-    mix(hash, name, (size_t)(end - name));
+    hash_mix(hash, name, (size_t)(end - name));
 }
 
 /* Every word, but of a path only the last part. */
@@ -79,7 +69,7 @@ static void mix_sentence(uint64_t *hash, const char *sentence)
     while (*sentence) {
         size_t length = strcspn(sentence, " /");
         if (sentence[length] != '/')
-            mix(hash, sentence, length + (sentence[length] == ' '));
+            hash_mix(hash, sentence, length + (sentence[length] == ' '));
         length += sentence[length] != '\0';
         sentence += length;
     }
@@ -91,7 +81,7 @@ static bool mix_field(uint64_t *hash, const char *field, void (*mixer)(uint64_t 
     struct text valid = {0};
     escape_invalid(&valid, field ? field : "");
     mixer(hash, text_string(&valid));
-    mix(hash, "", 1);
+    hash_mix(hash, "", 1);
     const bool mixed = !valid.failed;
     text_close(&valid);
     return mixed;
@@ -101,7 +91,7 @@ uint64_t identity_of(const struct finding *finding)
 {
     struct text demangled = {0};
     const char *kernel = record_kernel_name(&demangled, finding->kernel, finding->symbol);
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    uint64_t hash = HASH_START;
     const bool mixed =
         !demangled.failed && mix_field(&hash, rules[finding->rule].id, mix_whole) &&
         mix_field(&hash, finding->device, mix_whole) && mix_field(&hash, kernel, mix_kernel) &&
@@ -134,7 +124,7 @@ static const char *value_after(const char *line, const char *quoted_key)
 bool identity_in_line(const char *line, uint64_t *identity)
 {
     const char *type = value_after(line, "\"type\"");
-    const char *id = type && starts(type, "\"finding\"") ? value_after(line, "\"id\"") : NULL;
+    const char *id = type && words_start(type, "\"finding\"") ? value_after(line, "\"id\"") : NULL;
     if (!id || *id != '"' || strspn(id + 1, HEX) != 16 || id[17] != '"')
         return false;
     *identity = strtoull(id + 1, NULL, 16);

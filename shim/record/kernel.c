@@ -38,14 +38,3 @@ void kernel_description_close(struct kernel_description *described)
     text_close(&described->name);
     free(described->forms);
 }
-
-void record_kernel(struct text *out, const struct record_style *style, const char *object,
-                   const struct code_image *image, const struct code_kernel *kernel)
-{
-    struct kernel_description described;
-    if (kernel_describe(&described, object, image, kernel))
-        record_kernel_row(out, style, &described.row);
-    else
-        out->failed = true;
-    kernel_description_close(&described);
-}

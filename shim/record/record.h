@@ -150,8 +150,6 @@ void record_start(struct text *out, const struct record_style *style,
 void record_summary(struct text *out, const struct record_style *style,
                     const struct summary *summary);
 void record_event(struct text *out, const struct record_style *style, const struct event *event);
-void record_kernel(struct text *out, const struct record_style *style, const char *object,
-                   const struct code_image *image, const struct code_kernel *kernel);
 void record_kernel_row(struct text *out, const struct record_style *style,
                        const struct kernel_record *row);
 

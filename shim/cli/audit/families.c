@@ -1,6 +1,7 @@
 #include "shim/cli/audit/families.h"
 
 #include "policy/base/array.h"
+#include "policy/base/words.h"
 #include "shim/record/formats.h"
 
 enum {
@@ -22,7 +23,7 @@ static size_t stem_of(const char *kernel)
 {
     static const char anonymous[] = "(anonymous namespace)";
     size_t length = strcspn(kernel, "<(");
-    while (strncmp(kernel + length, anonymous, strlen(anonymous)) == 0)
+    while (words_start(kernel + length, anonymous))
         length += 1 + strcspn(kernel + length + 1, "<(");
     return length < LONGEST_NAME ? length : LONGEST_NAME;
 }

@@ -21,11 +21,6 @@ static struct span after(struct span bytes, size_t size)
     return span_of(bytes.data + size, bytes.size - size);
 }
 
-static bool starts(struct span bytes, const char *word)
-{
-    return bytes.size >= strlen(word) && !memcmp(bytes.data, word, strlen(word));
-}
-
 /* Moves to the next place where `word` stands. */
 static bool seek(struct span *bytes, const char *word)
 {
@@ -46,14 +41,15 @@ static bool is_text_record(struct span line)
     if (!seek(&line, "cuvet: "))
         return false;
     line = after(line, strlen("cuvet: "));
-    if (starts(line, "\033[") && seek(&line, "m"))
+    if (span_starts(line, "\033[") && seek(&line, "m"))
         line = after(line, 1);
     for (size_t i = 0; i < COUNT_OF(always); i++) {
-        if (starts(line, always[i]))
+        if (span_starts(line, always[i]))
             return true;
     }
     /* cuvet's other messages go to stderr in any format, and name no [rule]. */
-    return (starts(line, "error:") || starts(line, "warning:") || starts(line, "note:")) &&
+    return (span_starts(line, "error:") || span_starts(line, "warning:") ||
+            span_starts(line, "note:")) &&
            holds(line, " [");
 }
 
@@ -72,7 +68,7 @@ static bool scan_line(struct scan *scan, struct span line, struct error *error)
             return error_set(error, "out of memory");
         if (outcome == DECODE_BROKEN) {
             const bool given_up = ++false_starts == MOST_FALSE_STARTS;
-            if (given_up || starts(line, "{\"schema\""))
+            if (given_up || span_starts(line, "{\"schema\""))
                 note(scan, &scan->broken);
             line = after(line, given_up ? line.size : 1);
             continue;

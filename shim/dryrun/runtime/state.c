@@ -70,7 +70,7 @@ cudaError_t runtime_start(void)
 }
 
 /* The runtime holds one reference. Retaining again is what revives a context that was reset. */
-cudaError_t runtime_primary(int device, CUcontext *context)
+static cudaError_t primary_of(int device, CUcontext *context)
 {
     if (device < 0 || device >= MOST_DEVICES)
         return cudaErrorInvalidDevice;
@@ -87,7 +87,7 @@ cudaError_t runtime_primary(int device, CUcontext *context)
 static cudaError_t use_device(int device)
 {
     CUcontext context;
-    const cudaError_t status = runtime_primary(device, &context)
+    const cudaError_t status = primary_of(device, &context)
                                    ?: DRIVER(cuCtxSetCurrent, 4000, context)
                                    ?: DRIVER(cuCtxGetId, 12000, context, &context_id);
     if (!status)
@@ -180,7 +180,7 @@ cudaError_t cudaGetDevice(int *device)
 cudaError_t cudaInitDevice(int device, unsigned int device_flags, unsigned int flags)
 {
     CUcontext context;
-    cudaError_t status = runtime_start() ?: runtime_primary(device, &context);
+    cudaError_t status = runtime_start() ?: primary_of(device, &context);
     if (!status && flags & cudaInitDeviceFlagsAreValid)
         status = DRIVER(cuDevicePrimaryCtxSetFlags, 11000, device, device_flags);
     return remember(status);
@@ -213,7 +213,7 @@ cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned int flags)
 {
     CUcontext context;
     return remember(runtime_enter()
-                        ?: runtime_primary(peer, &context)
+                        ?: primary_of(peer, &context)
                         ?: DRIVER(cuCtxEnablePeerAccess, 4000, context, flags));
 }
 
@@ -221,7 +221,7 @@ cudaError_t cudaDeviceDisablePeerAccess(int peer)
 {
     CUcontext context;
     return remember(runtime_enter()
-                        ?: runtime_primary(peer, &context)
+                        ?: primary_of(peer, &context)
                         ?: DRIVER(cuCtxDisablePeerAccess, 4000, context));
 }
 

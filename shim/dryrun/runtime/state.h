@@ -40,10 +40,8 @@ cudaError_t runtime_start(void);
  */
 cudaError_t runtime_enter(void);
 
-/* The life of the context that runtime_enter() last found, and the primary context of any device.
- */
+/* The life of the context that runtime_enter() last found. */
 uint64_t runtime_context_id(void);
-cudaError_t runtime_primary(int device, CUcontext *context);
 
 extern _Thread_local cudaError_t last_error;
 
