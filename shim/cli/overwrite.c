@@ -1,11 +1,11 @@
 #include "shim/cli/overwrite.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "policy/code/elf_file.h"
 #include "policy/code/module.h"
-#include "shim/system/file.h"
 #include "shim/system/origin.h"
 
 static bool stat_regular(const char *path, struct stat *status)
@@ -24,14 +24,15 @@ bool overwrite_hits(const char *output, const char *input)
 static bool holds_code(const char *path)
 {
     struct stat status;
-    struct file file;
-    if (!stat_regular(path, &status) || !file_open(path, &file, NULL))
+    const int fd = stat_regular(path, &status) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (fd < 0)
         return false;
-    const bool found = elf_has_magic(file.bytes) || span_starts(file.bytes, "!<arch>\n") ||
-                       span_starts(file.bytes, "PK\3\4") ||
-                       module_format_of(file.bytes) != MODULE_UNKNOWN;
-    file_close(&file);
-    return found;
+    /* Read, not mapped: a log may be cut short by rotation at any time. */
+    char head[4096];
+    const struct span bytes = span_of(head, (size_t)max64(read(fd, head, sizeof head), 0));
+    close(fd);
+    return elf_has_magic(bytes) || span_starts(bytes, "!<arch>\n") ||
+           span_starts(bytes, "PK\3\4") || module_format_of(bytes) != MODULE_UNKNOWN;
 }
 
 bool overwrite_check_log(const char *log_file, size_t count, char *const *inputs,
