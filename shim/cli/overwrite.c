@@ -4,8 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "policy/code/elf_file.h"
-#include "policy/code/module.h"
+#include "shim/cli/audit/source.h"
 #include "shim/system/origin.h"
 
 static bool stat_regular(const char *path, struct stat *status)
@@ -21,7 +20,7 @@ bool overwrite_hits(const char *output, const char *input)
            in.st_dev == out.st_dev && in.st_ino == out.st_ino;
 }
 
-static bool holds_code(const char *path)
+static bool is_code_or_archive(const char *path)
 {
     struct stat status;
     const int fd = stat_regular(path, &status) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
@@ -31,8 +30,7 @@ static bool holds_code(const char *path)
     char head[4096];
     const struct span bytes = span_of(head, (size_t)max64(read(fd, head, sizeof head), 0));
     close(fd);
-    return elf_has_magic(bytes) || span_starts(bytes, "!<arch>\n") ||
-           span_starts(bytes, "PK\3\4") || module_format_of(bytes) != MODULE_UNKNOWN;
+    return source_kind_of(bytes) != SOURCE_OTHER;
 }
 
 bool overwrite_check_log(const char *log_file, size_t count, char *const *inputs,
@@ -42,7 +40,7 @@ bool overwrite_check_log(const char *log_file, size_t count, char *const *inputs
         return true;
     struct text path = {0};
     origin_fill_in(&path, log_file);
-    const char *what = holds_code(text_string(&path)) ? "holds code" : NULL;
+    const char *what = is_code_or_archive(text_string(&path)) ? "is code or an archive" : NULL;
     for (size_t i = 0; i < count; i++) {
         if (overwrite_hits(text_string(&path), inputs[i]))
             what = "is to be read";

@@ -8,11 +8,16 @@ from harness import cuvet, program
 
 @pytest.mark.parametrize(
     "command",
-    ["", "run", "audit", "report", "devices", "explain", "lower --target t4 -o -", "run --config"],
+    ["", "run", "audit", "report", "devices", "explain", "lower --target t4 -o -"],
 )
 def test_a_complaint_cannot_drive_the_terminal(command):
     said = cuvet(*command.split(), "a\x1b[2J\nb").err
     assert "a\\x1b[2J\\x0ab" in said and "\x1b" not in said
+
+
+def test_nor_can_a_complaint_about_an_option():
+    said = cuvet("run", "--config", "a\x1b[2J\nb").err
+    assert "[2J" in said and "\x1b" not in said and said.count("\n") == 1
 
 
 @pytest.mark.parametrize(
@@ -30,7 +35,7 @@ def test_a_log_is_not_written_over_code(command, built, tmp_path):
     for name in ("first", "second"):
         shutil.copy(program(built), tmp_path / name)
     result = cuvet(*command.split(), cwd=tmp_path, input="")
-    assert result.code == 2 and "first, which holds code" in result.err
+    assert result.code == 2 and "first, which is code" in result.err
     assert (tmp_path / "first").read_bytes() == program(built).read_bytes()
 
 
