@@ -39,6 +39,6 @@ extern "C" __attribute__((noinline)) int forward(unsigned rows)
 
 int main(int count, char **arguments)
 {
-    std::printf("%d\n",
-                forward(count > 1 ? std::strtol(arguments[1], nullptr, 10) : 65536)); // main
+    const long rows = count > 1 ? std::strtol(arguments[1], nullptr, 10) : 65536;
+    std::printf("%d\n", forward(rows)); // main
 }
