@@ -14,7 +14,6 @@ const struct hook hooks[HOOK_COUNT] = {
 #include "hooks/hooks.def"
 };
 
-THREAD_LOCAL uint32_t hook_stub;
 _Atomic(void *) hook_targets[HOOK_COUNT * HOOK_WAYS];
 
 extern const char hook_stubs[] __attribute__((visibility("hidden")));

@@ -29,8 +29,8 @@ enum {
 
 extern const struct hook hooks[HOOK_COUNT];
 
-/* Set by the stub. A handler reads it before it calls anything that could reach another stub. */
-extern THREAD_LOCAL uint32_t hook_stub;
+/* A stub sets `here.stub`. A handler reads it before it calls anything that could reach another. */
+_Static_assert(offsetof(struct here, stub) == 0, "stubs.S writes to the start of `here`");
 
 /* Where each driver stub forwards to; for an export, NULL until its first call. */
 extern _Atomic(void *) hook_targets[HOOK_COUNT * HOOK_WAYS];
@@ -42,7 +42,7 @@ void *hook_find_next(const struct hook *hook);
 void *hook_find_own(const struct hook *hook, const void *caller);
 
 /* Never NULL: with nothing to forward to, it gives a function that fails. */
-void *hook_bind_export(uint32_t stub, const void *caller);
+COLD void *hook_bind_export(uint32_t stub, const void *caller);
 
 /* All at once, so that no later call waits for the loader while a constructor waits for it. */
 void hook_bind_exports(void);
@@ -59,7 +59,7 @@ static inline void *hook_target(uint32_t stub, const void *caller)
 
 /* A handler's first line: declares `real`, which has its type, and `made`, the call as made. */
 #define DRIVER_HOOK(handler)                                                                       \
-    const uint32_t stub = hook_stub;                                                               \
+    const uint32_t stub = here.stub;                                                               \
     const __typeof__(&(handler)) real = hook_target(stub, __builtin_return_address(0));            \
     const struct call made = {.api = hooks[stub / HOOK_WAYS].name,                                 \
                               .caller = __builtin_return_address(0)};                              \

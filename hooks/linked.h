@@ -31,7 +31,7 @@ extern THREAD_LOCAL uint32_t linked_seen;
 extern _Atomic uint32_t linked_generation;
 
 /* Never NULL: with no such library loaded it gives a function that fails. */
-void *linked_bind(uint32_t stub, const void *caller);
+COLD void *linked_bind(uint32_t stub, const void *caller);
 
 static inline int32_t linked_major(uint32_t stub)
 {

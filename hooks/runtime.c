@@ -7,7 +7,7 @@
 /* Forwards a handler's arguments. `about` and `shape` are the kernel and the launch, or NULL. */
 #define FORWARD(handler, about, shape, ...)                                                        \
     ({                                                                                             \
-        const uint32_t stub = hook_stub;                                                           \
+        const uint32_t stub = here.stub;                                                           \
         struct runtime_call call = {.api = hooks[stub / HOOK_WAYS].symbol,                         \
                                     .caller = __builtin_return_address(0),                         \
                                     .kernel = (about),                                             \
@@ -23,7 +23,7 @@
 /* These three are often tail calls, so they find their runtime by an address that they carry. */
 void **on_runtime_register_module(void *fat_binary)
 {
-    const __typeof__(&on_runtime_register_module) real = linked_target(hook_stub, fat_binary);
+    const __typeof__(&on_runtime_register_module) real = linked_target(here.stub, fat_binary);
     void **module = real(fat_binary);
     registrations_open(module, fat_binary);
     return module;
@@ -31,7 +31,7 @@ void **on_runtime_register_module(void *fat_binary)
 
 void on_runtime_unregister_module(void **module)
 {
-    const uint32_t stub = hook_stub;
+    const uint32_t stub = here.stub;
     const void *fat_binary = registrations_close(module);
     const __typeof__(&on_runtime_unregister_module) real =
         linked_target(stub, fat_binary ? fat_binary : __builtin_return_address(0));
@@ -43,7 +43,7 @@ void on_runtime_register_kernel(void **module, const char *stub, char *device_fu
                                 const char *symbol, int thread_limit, void *thread, void *block,
                                 void *block_size, void *grid_size, int *warp_size)
 {
-    const __typeof__(&on_runtime_register_kernel) real = linked_target(hook_stub, symbol);
+    const __typeof__(&on_runtime_register_kernel) real = linked_target(here.stub, symbol);
     real(module, stub, device_function, symbol, thread_limit, thread, block, block_size, grid_size,
          warp_size);
     registrations_add(module, stub, symbol);

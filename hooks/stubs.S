@@ -16,7 +16,7 @@
 \label:
     .endif
     endbr64
-    movq hook_stub@gottpoff(%rip), %r11
+    movq here@gottpoff(%rip), %r11
     movl $number, %fs:(%r11)
     jmp \handler
     .ifnb \label

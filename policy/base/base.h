@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define COLD __attribute__((cold)) /* keeps the code that calls it off a hot path's cache lines */
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 /* A limit, flag or count that nobody has told us. It is never guessed. */

@@ -22,6 +22,7 @@ struct runtime_call {
 };
 
 struct here {
+    uint32_t stub; /* the hooks' own: first, where their assembly expects it */
     bool inside;
     struct runtime_call *outer;
     struct thread *thread;

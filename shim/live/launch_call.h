@@ -16,7 +16,7 @@ struct launch_call {
     struct sight *sight; /* NULL on the warm path */
 };
 
-bool launch_before(struct launch_call *call);
+COLD bool launch_before(struct launch_call *call);
 CUresult launch_after(struct launch_call *call, CUresult status);
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
@@ -74,7 +74,7 @@ ALWAYS_INLINE bool launch_leave_short(enum passage passage, const void *handle,
     return true;
 }
 
-CUresult launch_finish(struct launch_call *call, enum passage passage, CUresult status);
+COLD CUresult launch_finish(struct launch_call *call, enum passage passage, CUresult status);
 
 /* The runtime's launch attributes have the same layout and numbers as the driver's. */
 static inline void launch_take_attributes(struct launch *launch,

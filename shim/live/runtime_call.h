@@ -6,7 +6,7 @@
 
 #include "shim/live/call.h"
 
-void runtime_refused(const struct runtime_call *call, int32_t status);
+COLD void runtime_refused(const struct runtime_call *call, int32_t status);
 
 /* The outermost runtime hook speaks for the call. */
 static inline void runtime_before(struct runtime_call *call)

@@ -61,16 +61,14 @@ static struct sight_slot *new_slots(size_t count)
 
 static struct thread *thread_begin(void)
 {
-    struct thread *thread = calloc(1, sizeof *thread);
+    struct thread *thread = aligned_alloc(_Alignof(struct thread), sizeof *thread);
     struct sight_slot *slots = new_slots(FIRST_SLOTS);
     if (!thread || !slots) {
         free(thread);
         free(slots);
         return NULL;
     }
-    thread->slots = slots;
-    thread->mask = FIRST_SLOTS - 1;
-    thread->device = DEVICE_UNSURE;
+    *thread = (struct thread){.device = DEVICE_UNSURE, .mask = FIRST_SLOTS - 1, .slots = slots};
     live_lock();
     DL_APPEND(threads, thread);
     if (!has_key)

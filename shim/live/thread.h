@@ -26,8 +26,9 @@ struct sight_slot {
     struct bounds bounds; /* within these, nothing else about the sight matters */
 };
 
+/* What a warm launch reads and writes comes first, and fits one cache line. */
 struct thread {
-    uint64_t generation;
+    _Alignas(64) uint64_t generation;
     int32_t device;   /* the current context's, or DEVICE_UNSURE */
     bool vets_after;  /* judges a launch once it has been made */
     bool has_one_gpu; /* so that no change of context can change the device */
