@@ -74,7 +74,9 @@ static int run_command(const struct command *command, char *const *arguments)
         help_command(command);
     } else if (!command_accepts(&options.complaints)) {
         status = EXIT_TROUBLE;
-    } else if (!overwrite_check_log(options.log_file, inputs, operands.items, &error)) {
+    } else if (!overwrite_check_log(options.log_file,
+                                    command->id == COMMAND_REPORT || command->id == COMMAND_AUDIT,
+                                    inputs, operands.items, &error)) {
         status = command_fail("%s", error.message);
     } else {
         status = command->main(&options, operands.count, operands.items);

@@ -20,27 +20,31 @@ bool overwrite_hits(const char *output, const char *input)
            in.st_dev == out.st_dev && in.st_ino == out.st_ino;
 }
 
-static bool is_code_or_archive(const char *path)
+/* What would be lost with the file, or NULL. */
+static const char *precious_content(const char *path, bool replaces)
 {
     struct stat status;
     const int fd = stat_regular(path, &status) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (fd < 0)
-        return false;
+        return NULL;
     /* Read, not mapped: a log may be cut short by rotation at any time. */
     char head[4096];
     const struct span bytes = span_of(head, (size_t)max64(read(fd, head, sizeof head), 0));
     close(fd);
-    return source_kind_of(bytes) != SOURCE_OTHER;
+    static const char start[] = "\"type\":\"start\"";
+    if (replaces && memmem(bytes.data, bytes.size, start, strlen(start)))
+        return "is the log of a run";
+    return source_kind_of(bytes) != SOURCE_OTHER ? "is code or an archive" : NULL;
 }
 
-bool overwrite_check_log(const char *log_file, size_t count, char *const *inputs,
+bool overwrite_check_log(const char *log_file, bool replaces, size_t count, char *const *inputs,
                          struct error *error)
 {
     if (!log_file)
         return true;
     struct text path = {0};
     origin_fill_in(&path, log_file);
-    const char *what = is_code_or_archive(text_string(&path)) ? "is code or an archive" : NULL;
+    const char *what = precious_content(text_string(&path), replaces);
     for (size_t i = 0; i < count; i++) {
         if (overwrite_hits(text_string(&path), inputs[i]))
             what = "is to be read";

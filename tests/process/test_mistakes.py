@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from harness import cuvet, program
+from harness import ROOT, cuvet, program
 
 
 @pytest.mark.parametrize(
@@ -77,3 +77,13 @@ def test_a_device_may_carry_its_brand(typed, device):
 def test_the_cause_is_named(command, code, said):
     result = cuvet(*command.split())
     assert result.code == code and said in result.err
+
+
+def test_a_report_replaces_an_earlier_report_but_not_a_runs_log(tmp_path):
+    log = (ROOT / "tests/data/schema1.jsonl").read_text()
+    for name in ("0.jsonl", "1.jsonl"):
+        (tmp_path / name).write_text(log)
+    result = cuvet("report", "--log-file", "0.jsonl", "1.jsonl", cwd=tmp_path)
+    assert result.code == 2 and (tmp_path / "0.jsonl").read_text() == log
+    merge = ("report", "--format=jsonl", "--log-file", "merged", "1.jsonl")
+    assert [cuvet(*merge, cwd=tmp_path).code for _ in range(2)] == [1, 1]
