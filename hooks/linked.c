@@ -4,7 +4,9 @@
 #include <driver_types.h>
 #include <stdio.h>
 
+#include "policy/base/words.h"
 #include "shim/system/objects.h"
+#include "shim/system/path.h"
 
 enum {
     MOST_COPIES = 64
@@ -38,8 +40,7 @@ struct survey {
 
 static bool has_stem(const char *path, const char *stem)
 {
-    const char *slash = strrchr(path, '/');
-    return strncmp(slash ? slash + 1 : path, stem, strlen(stem)) == 0;
+    return words_start(path_base(path), stem);
 }
 
 static int visit(struct dl_phdr_info *object, size_t size, void *context)

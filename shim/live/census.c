@@ -2,6 +2,7 @@
 
 #include <uthash.h>
 
+#include "policy/base/hash.h"
 #include "policy/code/host_file.h"
 #include "shim/journal/filter.h"
 #include "shim/live/blocks.h"
@@ -28,9 +29,8 @@ static struct tried *kernels;
 
 static uint64_t digest_of(const char *symbol, const char *object)
 {
-    uint64_t digest = (uintptr_t)object ^ UINT64_C(0xcbf29ce484222325);
-    for (; *symbol; symbol++)
-        digest = (digest ^ (uint8_t)*symbol) * UINT64_C(0x100000001b3);
+    uint64_t digest = HASH_START ^ (uintptr_t)object;
+    hash_mix(&digest, symbol, strlen(symbol));
     return digest;
 }
 

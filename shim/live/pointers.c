@@ -6,6 +6,7 @@
 #include "policy/rules/behaviour.h"
 #include "shim/live/blocks.h"
 #include "shim/live/report.h"
+#include "shim/probe/packed_arguments.h"
 
 enum {
     PAGE = 4096
@@ -81,21 +82,6 @@ static int32_t check_word(const struct world *world, const struct sight *sight,
         refusal = refusal ? refusal : status;
     }
     return refusal;
-}
-
-/* The other way to pass arguments: all of them in one buffer. */
-static struct span packed_arguments(void *const *extra)
-{
-    struct span packed = {0};
-    for (size_t i = 0; extra && extra[i] != CU_LAUNCH_PARAM_END; i += 2) {
-        if (extra[i] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            packed.data = extra[i + 1];
-        else if (extra[i] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[i + 1])
-            packed.size = *(const size_t *)extra[i + 1];
-        else
-            break;
-    }
-    return packed.data ? packed : (struct span){0};
 }
 
 int32_t pointers_check(const struct world *world, const struct sight *sight,

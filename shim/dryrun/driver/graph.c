@@ -4,6 +4,7 @@
 #include "shim/dryrun/driver/launch.h"
 #include "shim/dryrun/driver/memory.h"
 #include "shim/dryrun/driver/work.h"
+#include "shim/probe/packed_arguments.h"
 
 static void release_graph(void *graph)
 {
@@ -82,18 +83,6 @@ bool node_remove_edge(struct node *to, const struct node *from)
 }
 
 /* The arguments in one piece, where a launch gives them so. */
-static struct span packed_arguments(void *const *extra)
-{
-    struct span packed = {0};
-    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            packed.data = extra[1];
-        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1])
-            packed.size = *(const size_t *)extra[1];
-    }
-    return packed;
-}
-
 static CUresult keep_kernel(struct node *node, const struct function *function,
                             CUDA_KERNEL_NODE_PARAMS_v3 *kernel)
 {

@@ -1,0 +1,21 @@
+/* The driver API's other way to pass a kernel its arguments: all of them in one buffer. */
+#pragma once
+
+#include <cuda.h>
+
+#include "policy/base/span.h"
+
+/* From a launch's `extra` list, which may be NULL. Empty if it names no buffer. */
+static inline struct span packed_arguments(void *const *extra)
+{
+    struct span packed = {0};
+    for (size_t i = 0; extra && extra[i] != CU_LAUNCH_PARAM_END; i += 2) {
+        if (extra[i] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            packed.data = extra[i + 1];
+        else if (extra[i] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[i + 1])
+            packed.size = *(const size_t *)extra[i + 1];
+        else
+            break;
+    }
+    return packed.data ? packed : (struct span){0};
+}
