@@ -13,6 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CUVET_BUILD", ROOT / "build"))
 PROGRAMS = BUILD / "programs"
 CUVET = [str(BUILD / "bin/cuvet"), "run", "--log-file=/dev/null"]
+ROUNDS = int(os.environ.get("ROUNDS", "5"))
 EIGHT = "--target=t4,a100,a10,l4,rtx4090,h200,b200,rtx5090"
 
 
@@ -67,19 +68,18 @@ def pytorch_start() -> None:
     if not importlib.util.find_spec("torch"):
         print("PyTorch: skipped, since it is not installed")
         return
-    bare = [sys.executable, str(ROOT / "tests/gpu/workloads.py"), "first_step"]
+    print("PyTorch, from import to the end of its first step, in turn")
+    rounds = []
     with tempfile.TemporaryDirectory() as cache:
         # A read-only installation would otherwise compile its Python on each import.
-        bare = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"PYTHONPYCACHEPREFIX={cache}", *bare]
+        bare = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"PYTHONPYCACHEPREFIX={cache}"]
+        bare += [sys.executable, str(ROOT / "tests/gpu/workloads.py"), "first_step"]
         numbers(bare)  # fills that cache, and the page cache
-        rounds = [numbers(bare) + numbers([*CUVET, "--", *bare]) for _ in range(5)]
+        for _ in range(ROUNDS):
+            rounds.append(numbers(bare) + numbers([*CUVET, "--", *bare]))
+            print("  bare {:.3f} s, {:.0f} KiB  cuvet {:.3f} s, {:.0f} KiB".format(*rounds[-1]))
     time, memory, our_time, our_memory = (statistics.median(c) for c in zip(*rounds, strict=True))
-    print("PyTorch, from import to the end of its first step; medians of 5, in turn")
-    print(f"  bare {time:.3f} s  cuvet {our_time:.3f} s  {our_time / time:.3f}x", end="")
-    print(f"  peak memory {(our_memory - memory) / 1024:+.1f} MiB")
-    print(
-        f"  (bare ranged from {min(r[0] for r in rounds):.3f} to {max(r[0] for r in rounds):.3f} s)"
-    )
+    print(f"  medians: {our_time / time:.3f}x, peak memory {(our_memory - memory) / 1024:+.1f} MiB")
 
 
 def main() -> None:
