@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <utlist.h>
 
 #include "shim/live/lock.h"
@@ -50,12 +49,8 @@ static void thread_end(void *ending)
 
 static struct sight_slot *new_slots(size_t count)
 {
-    /* A table for thousands of kernels gets huge pages, or each launch would miss the TLB. */
-    const size_t huge_page = 2 << 20;
     const size_t size = count * sizeof(struct sight_slot);
-    void *slots = aligned_alloc(size >= huge_page ? huge_page : _Alignof(struct sight_slot), size);
-    if (slots && size >= huge_page)
-        madvise(slots, size, MADV_HUGEPAGE);
+    void *slots = aligned_alloc(_Alignof(struct sight_slot), size);
     return slots ? memset(slots, 0, size) : NULL;
 }
 

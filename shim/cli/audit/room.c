@@ -4,9 +4,7 @@
 
 enum {
     BLOCK_BYTES = 192 << 20,
-    CACHE_LINE = 64,
-    WORTH_FAULTING_AHEAD = 32 << 20,
-    POPULATE_WRITE = 23 /* MADV_POPULATE_WRITE, which old headers lack and old kernels refuse */
+    CACHE_LINE = 64
 };
 
 static void *map(size_t size)
@@ -21,9 +19,8 @@ static void *map(size_t size)
 
 void room_open(struct room *room)
 {
-    *room = (struct room){.block = map(BLOCK_BYTES),
-                          .lock = PTHREAD_MUTEX_INITIALIZER,
-                          .freed = PTHREAD_COND_INITIALIZER};
+    *room =
+        (struct room){map(BLOCK_BYTES), NULL, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 }
 
 void room_close(struct room *room)
@@ -47,30 +44,16 @@ static bool place(struct room *room, size_t size, struct lease *lease)
     return true;
 }
 
-/* From the far end, towards the decompressor. The kernel's zeroing is a third of its first pass. */
-static void *fault_ahead(void *borrowed)
-{
-    const size_t step = 4 << 20;
-    const struct lease *lease = borrowed;
-    uint8_t *block = (uint8_t *)lease->bytes - lease->start;
-    for (size_t end = lease->end / step * step; end >= lease->start + 2 * step; end -= step)
-        madvise(block + end - step, step, POPULATE_WRITE);
-    return NULL;
-}
-
 void room_take(struct room *room, size_t size, struct lease *lease)
 {
     const int64_t share = min64(round_up((int64_t)size + 1, CACHE_LINE), BLOCK_BYTES);
     pthread_mutex_lock(&room->lock);
     while (!place(room, (size_t)share, lease))
         pthread_cond_wait(&room->freed, &room->lock);
-    const bool is_fresh = lease->end > room->touched + WORTH_FAULTING_AHEAD;
-    room->touched = lease->end > room->touched ? lease->end : room->touched;
     pthread_mutex_unlock(&room->lock);
 
     if (room->block && size < BLOCK_BYTES) {
         lease->bytes = room->block + lease->start;
-        lease->has_faulter = is_fresh && !pthread_create(&lease->faulter, NULL, fault_ahead, lease);
         return;
     }
     if (room->block)
@@ -81,8 +64,6 @@ void room_take(struct room *room, size_t size, struct lease *lease)
 
 void room_give(struct room *room, struct lease *lease)
 {
-    if (lease->has_faulter)
-        pthread_join(lease->faulter, NULL);
     if (lease->own_size && lease->bytes)
         munmap(lease->bytes, lease->own_size);
     pthread_mutex_lock(&room->lock);

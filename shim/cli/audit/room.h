@@ -13,14 +13,11 @@ struct lease {
     void *bytes; /* NULL if memory ran out */
     size_t start, end;
     size_t own_size; /* of a mapping of its own, or 0 */
-    bool has_faulter;
-    pthread_t faulter; /* faults a large lease's pages in while it is being filled */
     struct lease *next;
 };
 
 struct room {
     uint8_t *block;
-    size_t touched;       /* how much of it has ever been lent */
     struct lease *leases; /* in the order of their addresses */
     pthread_mutex_t lock;
     pthread_cond_t freed;
