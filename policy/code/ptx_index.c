@@ -1,6 +1,7 @@
 #include "policy/code/ptx_index.h"
 
 #include "policy/base/array.h"
+#include "policy/base/lanes.h"
 
 enum {
     SMALL_PARAMETERS = 4096
@@ -175,8 +176,14 @@ static bool note_instruction(struct ptx_index *index, struct ptx_symbol *functio
 static void note_initialiser(struct ptx_index *index, struct span initialiser)
 {
     /* Most are tables of numbers. Every name has a letter, '_', '$' or '%'. */
+    size_t start = 0;
+    for (; initialiser.size - start >= LANES; start += LANES) {
+        const lanes bytes = lanes_at(initialiser.data + start);
+        if (lanes_run(~(lanes_between(bytes, 'A', 'z') | lanes_between(bytes, '$', '%'))) < LANES)
+            break;
+    }
     bool has_name = false;
-    for (size_t i = 0; i < initialiser.size; i++)
+    for (size_t i = start; i < initialiser.size; i++)
         has_name |= ((uint8_t)(initialiser.data[i] - 'A') <= 'z' - 'A') |
                     ((uint8_t)(initialiser.data[i] - '$') <= 1);
     if (!has_name)

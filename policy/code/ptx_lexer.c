@@ -1,5 +1,7 @@
 #include "policy/code/ptx_lexer.h"
 
+#include "policy/base/lanes.h"
+
 /* By byte: s space, a starts and continues a name, d digit, m mark, x nothing; else itself. */
 static const char classes[256] = "xxxxxxxxxs\nsssxxxxxxxxxxxxxxxxxx"
                                  "sm\"#a%mxmmmmmm./ddddddddddmmmmmm"
@@ -11,8 +13,16 @@ static bool continues_name(uint8_t byte)
     return classes[byte] == 'a' || classes[byte] == 'd';
 }
 
-static const uint8_t *pass_name(const uint8_t *at, const uint8_t *end)
+static inline const uint8_t *pass_name(const uint8_t *at, const uint8_t *end)
 {
+    for (; end - at >= LANES; at += LANES) {
+        const lanes bytes = lanes_at(at);
+        const size_t run =
+            lanes_run(lanes_between(bytes | 0x20, 'a', 'z') | lanes_between(bytes, '0', '9') |
+                      (lanes)(bytes == '_') | (lanes)(bytes == '$'));
+        if (run < LANES)
+            return at + run;
+    }
     while (at < end && continues_name(*at))
         at++;
     return at;
@@ -166,13 +176,18 @@ bool ptx_integer(struct span text, uint64_t *value)
 
 bool ptx_is_any(struct span text, const char *words)
 {
-    for (;;) {
-        const char *end = strchrnul(words, '|');
-        if ((size_t)(end - words) == text.size && text.size &&
-            memcmp(words, text.data, text.size) == 0)
+    for (; text.size; words++) {
+        size_t same = 0;
+        while (same < text.size && *words && *words != '|' && (uint8_t)*words == text.data[same]) {
+            same++;
+            words++;
+        }
+        if (same == text.size && (!*words || *words == '|'))
             return true;
-        if (!*end)
-            return false;
-        words = end + 1;
+        while (*words && *words != '|')
+            words++;
+        if (!*words)
+            break;
     }
+    return false;
 }

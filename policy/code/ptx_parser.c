@@ -1,5 +1,7 @@
 #include "policy/code/ptx_parser.h"
 
+#include "policy/base/lanes.h"
+
 static bool unexpected(const struct ptx_lexer *lexer, const char *wanted, struct error *error)
 {
     const struct ptx_token *token = &lexer->token;
@@ -26,6 +28,11 @@ static bool expect(struct ptx_lexer *lexer, char mark, struct error *error)
 static void pass_numbers(struct ptx_lexer *lexer)
 {
     const uint8_t *at = lexer->token.text.data + 1;
+    for (size_t run = LANES; run == LANES && lexer->end - at >= LANES; at += run) {
+        const lanes bytes = lanes_at(at);
+        run = lanes_run(lanes_between(bytes, '0', '9') | (lanes)(bytes == ',') |
+                        (lanes)((bytes == ' ') & (lanes_at(at - 1) == ',')));
+    }
     while (at < lexer->end &&
            ((uint8_t)(*at - '0') < 10) + (*at == ',') + ((*at == ' ') & (at[-1] == ',')))
         at++;

@@ -50,6 +50,11 @@ static void escape(struct text *out, const char *string, enum medium medium)
     const uint8_t *run = (const uint8_t *)string;
     const uint8_t *at = run;
     while (*at) {
+        /* Letters, digits and most marks, which no medium minds. */
+        if (*at > '"' && *at < 0x7f && *at != '<' && *at != '\\') {
+            at++;
+            continue;
+        }
         uint32_t c;
         const size_t length = decode(at, &c);
         if (length && is_plain(c, medium)) {
