@@ -16,7 +16,7 @@ const struct hook hooks[HOOK_COUNT] = {
 
 _Atomic(void *) hook_targets[HOOK_COUNT * HOOK_WAYS];
 
-extern const char hook_stubs[] __attribute__((visibility("hidden")));
+extern HIDDEN const char hook_stubs[];
 
 void *hook_find_next(const struct hook *hook)
 {

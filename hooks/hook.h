@@ -27,13 +27,13 @@ enum {
     HOOKS_CUDA_VERSION = 13000
 };
 
-extern const struct hook hooks[HOOK_COUNT];
+extern HIDDEN const struct hook hooks[HOOK_COUNT];
 
 /* A stub sets `here.stub`. A handler reads it before it calls anything that could reach another. */
 _Static_assert(offsetof(struct here, stub) == 0, "stubs.S writes to the start of `here`");
 
 /* Where each driver stub forwards to; for an export, NULL until its first call. */
-extern _Atomic(void *) hook_targets[HOOK_COUNT * HOOK_WAYS];
+extern HIDDEN _Atomic(void *) hook_targets[HOOK_COUNT * HOOK_WAYS];
 
 /* What an export stands in front of: another preload's, or the driver's. NULL if there is none. */
 void *hook_find_next(const struct hook *hook);
@@ -51,18 +51,28 @@ void hook_bind_exports(void);
 void *hook_wrap(const struct hook *hook, void *target);
 bool hook_is_stub(const void *address);
 
+/* NULL for an export that is not bound yet. */
+static inline void *hook_known_target(uint32_t stub)
+{
+    return atomic_load_explicit(&hook_targets[stub], memory_order_acquire);
+}
+
 static inline void *hook_target(uint32_t stub, const void *caller)
 {
-    void *target = atomic_load_explicit(&hook_targets[stub], memory_order_acquire);
+    void *target = hook_known_target(stub);
     return target ? target : hook_bind_export(stub, caller);
+}
+
+static inline struct call hook_call(uint32_t stub, const void *caller)
+{
+    return (struct call){.api = hooks[stub / HOOK_WAYS].name, .caller = caller};
 }
 
 /* A handler's first line: declares `real`, which has its type, and `made`, the call as made. */
 #define DRIVER_HOOK(handler)                                                                       \
     const uint32_t stub = here.stub;                                                               \
     const __typeof__(&(handler)) real = hook_target(stub, __builtin_return_address(0));            \
-    const struct call made = {.api = hooks[stub / HOOK_WAYS].name,                                 \
-                              .caller = __builtin_return_address(0)};                              \
+    const struct call made = hook_call(stub, __builtin_return_address(0));                         \
     (void)made
 
 /* The same for a handler that only looks at the result: declares `call`, already entered. */

@@ -7,8 +7,13 @@
 
 #include "hooks/hook.h"
 
+enum {
+    LINKED_VERSIONS = 2
+};
+
 struct linked_copy {
-    _Atomic(void *) targets[HOOK_COUNT];
+    /* For each version that callers may ask for, by stub; NULL for the stubs of all else. */
+    _Atomic(void *) targets[LINKED_VERSIONS][HOOK_COUNT * HOOK_WAYS];
     _Atomic bool bound;
     void *library;
     int32_t major;     /* 0 if it has neither of our versions */
@@ -17,18 +22,21 @@ struct linked_copy {
     struct linked_copy *next;
 };
 
-/* The last objects that called from this thread. */
 struct linked_binding {
     uintptr_t start, size;
-    const char *key;
-    struct linked_copy *copy;
+    _Atomic(void *) *targets;
 };
 
-extern THREAD_LOCAL struct linked_binding linked_bindings[4];
-extern THREAD_LOCAL uint32_t linked_seen;
+/* The last objects that called from this thread. */
+struct linked_callers {
+    uint32_t generation;
+    struct linked_binding bindings[4];
+};
+
+extern THREAD_LOCAL struct linked_callers linked_callers;
 
 /* Raised when an object may have gone, and another taken its addresses. */
-extern _Atomic uint32_t linked_generation;
+extern HIDDEN _Atomic uint32_t linked_generation;
 
 /* Never NULL: with no such library loaded it gives a function that fails. */
 COLD void *linked_bind(uint32_t stub, const void *caller);
@@ -38,26 +46,31 @@ static inline int32_t linked_major(uint32_t stub)
     return 12 + (int32_t)(stub % HOOK_WAYS);
 }
 
-/* Tells one library and version from another: the stem is one string, and longer than the ways. */
-static inline const char *linked_key(uint32_t stub)
+static inline struct runtime_call linked_call(uint32_t stub, const void *caller, const void *kernel,
+                                              const struct launch *launch)
 {
-    return hooks[stub / HOOK_WAYS].name + stub % HOOK_WAYS;
+    return (struct runtime_call){.api = hooks[stub / HOOK_WAYS].symbol,
+                                 .caller = caller,
+                                 .kernel = kernel,
+                                 .launch = launch,
+                                 .major = linked_major(stub)};
 }
 
-/* `caller` is any address within the calling object. */
+/* `caller` is any address within the calling object. NULL if this thread has not bound it. */
+static inline const struct linked_binding *linked_known(uint32_t stub, const void *caller)
+{
+    if (linked_callers.generation != atomic_load_explicit(&linked_generation, memory_order_relaxed))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(linked_callers.bindings); i++) {
+        const struct linked_binding *binding = &linked_callers.bindings[i];
+        if ((uintptr_t)caller - binding->start < binding->size && binding->targets[stub])
+            return binding;
+    }
+    return NULL;
+}
+
 static inline void *linked_target(uint32_t stub, const void *caller)
 {
-    if (linked_seen == atomic_load_explicit(&linked_generation, memory_order_relaxed)) {
-        for (size_t i = 0; i < COUNT_OF(linked_bindings); i++) {
-            const struct linked_binding *binding = &linked_bindings[i];
-            if ((uintptr_t)caller - binding->start >= binding->size ||
-                binding->key != linked_key(stub))
-                continue;
-            void *target = atomic_load_explicit(&binding->copy->targets[stub / HOOK_WAYS],
-                                                memory_order_acquire);
-            if (target)
-                return target;
-        }
-    }
-    return linked_bind(stub, caller);
+    const struct linked_binding *binding = linked_known(stub, caller);
+    return binding ? binding->targets[stub] : linked_bind(stub, caller);
 }

@@ -8,11 +8,7 @@
 #define FORWARD(handler, about, shape, ...)                                                        \
     ({                                                                                             \
         const uint32_t stub = here.stub;                                                           \
-        struct runtime_call call = {.api = hooks[stub / HOOK_WAYS].symbol,                         \
-                                    .caller = __builtin_return_address(0),                         \
-                                    .kernel = (about),                                             \
-                                    .launch = (shape),                                             \
-                                    .major = linked_major(stub)};                                  \
+        struct runtime_call call = linked_call(stub, __builtin_return_address(0), about, shape);   \
         const __typeof__(&(handler)) real = linked_target(stub, call.caller);                      \
         runtime_before(&call);                                                                     \
         const cudaError_t status = real(__VA_ARGS__);                                              \
@@ -55,14 +51,6 @@ cudaError_t on_runtime_get_kernel(cudaKernel_t *handle, const void *kernel)
     if (result == cudaSuccess)
         registrations_alias(kernel, *handle);
     return result;
-}
-
-cudaError_t on_runtime_launch(const void *kernel, dim3 grid, dim3 block, void **arguments,
-                              size_t shared, cudaStream_t stream)
-{
-    const struct launch launch = runtime_launch(grid, block, shared);
-    return FORWARD(on_runtime_launch, kernel, &launch, kernel, grid, block, arguments, shared,
-                   stream);
 }
 
 cudaError_t on_runtime_launch_cooperative(const void *kernel, dim3 grid, dim3 block,

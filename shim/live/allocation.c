@@ -1,6 +1,7 @@
 #include "shim/live/allocation.h"
 
 #include "shim/live/object_names.h"
+#include "shim/live/pointers.h"
 #include "shim/live/report.h"
 #include "shim/live/thread.h"
 
@@ -19,10 +20,11 @@ static int32_t device_of(const struct world *world, const struct allocation_call
     return device >= 0 && device < world->gpu_count ? device : DEVICE_UNSURE;
 }
 
-static void judge_request(const struct allocation_call *call, struct judged judged,
+static void judge_request(void *about, size_t index, struct judged judged,
                           struct verdicts *verdicts)
 {
-    verdicts->count = 0;
+    (void)index;
+    const struct allocation_call *call = about;
     memory_judge_request(judged.device, call->kind, call->size, verdicts);
     if (judged.role != ROLE_SIMULATED || call->kind != MEMORY_DEVICE || verdicts->count)
         return;
@@ -54,25 +56,19 @@ bool allocation_before(struct allocation_call *call)
     if (call->device == DEVICE_UNSURE)
         return true;
     const struct subject subject = {.api = call_api(&call->call)};
-    struct verdicts running, other;
-    int32_t refusal = 0;
-    for (size_t i = 0, count = judged_count(world, &call->call); i < count; i++) {
-        const struct judged judged = world_judged(world, call->device, i);
-        struct verdicts *verdicts = i == JUDGED_RUNNING ? &running : &other;
-        judge_request(call, judged, verdicts);
-        const int32_t status = report_early(&subject, judged, verdicts, &running);
-        refusal = refusal ? refusal : status;
-    }
+    const int32_t refusal = report_early(world, &subject, call->device,
+                                         judged_count(world, &call->call), judge_request, call);
     return !refusal || call_refuse(&call->call, refusal);
 }
 
-static void report_failure(const struct allocation_call *call, CUresult status)
+static void report_failure(struct allocation_call *call, CUresult status)
 {
     const struct world *world = call->world;
     const int32_t device = call->device == DEVICE_UNSURE ? 0 : call->device;
     const struct judged judged = world_judged(world, device, JUDGED_RUNNING);
     struct verdicts verdicts;
-    judge_request(call, judged, &verdicts);
+    verdicts.count = 0;
+    judge_request(call, JUDGED_RUNNING, judged, &verdicts);
     /* Libraries probe for handle types and register memory twice on purpose: no error, then. */
     if (!verdicts_status(&verdicts)) {
         memory_judge_failure(judged.device, call->kind, call->size, blocks_live(device),
@@ -90,17 +86,12 @@ static void report_failure(const struct allocation_call *call, CUresult status)
 
 static void locate_in_pool(const struct world *world, struct block *block)
 {
-    unsigned int type = 0;
-    int device = -1;
-    CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    void *answers[] = {&type, &device};
-    if (world->driver.pointer_attributes(2, attributes, answers, block->start) != CUDA_SUCCESS)
+    struct block found;
+    if (!pointers_ask_driver(world, block->start, &found) || found.kind == MEMORY_PAGEABLE)
         return;
-    if (type == CU_MEMORYTYPE_HOST)
-        block->kind = MEMORY_PINNED;
-    else if (type == CU_MEMORYTYPE_DEVICE && device >= 0 && device < world->gpu_count)
-        block->device = device;
+    block->kind = found.kind;
+    if (found.kind == MEMORY_DEVICE && found.device >= 0 && found.device < world->gpu_count)
+        block->device = found.device;
 }
 
 static void judge_peak(const struct world *world, const struct call *call, int32_t device)
@@ -160,6 +151,13 @@ static int32_t migration_device(const struct world *world, const struct migratio
     return call->is_prefetch ? world_current_device(world, NULL) : DEVICE_UNSURE;
 }
 
+static void judge_migration(void *about, size_t index, struct judged judged,
+                            struct verdicts *verdicts)
+{
+    (void)about, (void)index;
+    memory_judge_migration(judged.device, verdicts);
+}
+
 bool migration_before(struct migration_call *call)
 {
     const struct world *world = call_enter(&call->call) ? world_get() : NULL;
@@ -167,16 +165,8 @@ bool migration_before(struct migration_call *call)
     if (device == DEVICE_UNSURE)
         return true;
     const struct subject subject = {.api = call_api(&call->call)};
-    struct verdicts running, other;
-    int32_t refusal = 0;
-    for (size_t i = 0, count = judged_count(world, &call->call); i < count; i++) {
-        const struct judged judged = world_judged(world, device, i);
-        struct verdicts *verdicts = i == JUDGED_RUNNING ? &running : &other;
-        verdicts->count = 0;
-        memory_judge_migration(judged.device, verdicts);
-        const int32_t status = report_early(&subject, judged, verdicts, &running);
-        refusal = refusal ? refusal : status;
-    }
+    const int32_t refusal = report_early(world, &subject, device, judged_count(world, &call->call),
+                                         judge_migration, NULL);
     return !refusal || call_refuse(&call->call, refusal);
 }
 

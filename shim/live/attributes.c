@@ -29,12 +29,15 @@ static struct subject subject_of(const struct attribute_call *call, const struct
                             .object = sight->meaning.module->object};
 }
 
-static void judge(const struct world *world, const struct sight *sight, size_t index, int value,
-                  struct verdicts *verdicts)
+struct opt_in {
+    const struct sight *sight;
+    int bytes;
+};
+
+static void judge(void *about, size_t index, struct judged judged, struct verdicts *verdicts)
 {
-    verdicts->count = 0;
-    launch_judge_opt_in(world_judged(world, sight->device, index).device, &sight->facts[index],
-                        value, verdicts);
+    const struct opt_in *opt_in = about;
+    launch_judge_opt_in(judged.device, &opt_in->sight->facts[index], opt_in->bytes, verdicts);
     /* What is unknown about the kernel is said at its launch. */
     if (!verdicts_status(verdicts))
         verdicts->count = 0;
@@ -48,15 +51,9 @@ bool attribute_before(struct attribute_call *call)
     if (!sight)
         return true;
     const struct subject subject = subject_of(call, sight);
-    struct verdicts running, other;
-    judge(world, sight, JUDGED_RUNNING, call->value, &running);
-    int32_t refusal = 0;
-    for (size_t i = 1; i < sight->judged_count; i++) {
-        judge(world, sight, i, call->value, &other);
-        const int32_t status =
-            report_early(&subject, world_judged(world, sight->device, i), &other, &running);
-        refusal = refusal ? refusal : status;
-    }
+    struct opt_in opt_in = {sight, call->value};
+    const int32_t refusal =
+        report_early(world, &subject, sight->device, sight->judged_count, judge, &opt_in);
     return !refusal || call_refuse(&call->call, refusal);
 }
 
@@ -105,9 +102,10 @@ CUresult attribute_after(struct attribute_call *call, CUresult status)
     } else if (sight) {
         const struct subject subject = subject_of(call, sight);
         struct verdicts verdicts;
-        judge(world, sight, JUDGED_RUNNING, call->value, &verdicts);
-        report_refusal(world, &subject, world_judged(world, sight->device, JUDGED_RUNNING),
-                       &verdicts, (int32_t)status);
+        verdicts.count = 0;
+        const struct judged judged = world_judged(world, sight->device, JUDGED_RUNNING);
+        judge(&(struct opt_in){sight, call->value}, JUDGED_RUNNING, judged, &verdicts);
+        report_refusal(world, &subject, judged, &verdicts, (int32_t)status);
     }
     return call_leave(&call->call, status);
 }
@@ -116,12 +114,11 @@ static bool needs_only_opt_in(const struct world *world, const struct sight *sig
 {
     const size_t enforced = world->simulating && sight->judged_count > 1 ? 2 : 1;
     struct verdicts verdicts;
-    for (size_t i = 0; i < enforced; i++) {
-        judge(world, sight, i, (int)bytes, &verdicts);
-        if (verdicts.count)
-            return false;
-    }
-    return true;
+    verdicts.count = 0;
+    for (size_t i = 0; i < enforced && !verdicts.count; i++)
+        judge(&(struct opt_in){sight, (int)bytes}, i, world_judged(world, sight->device, i),
+              &verdicts);
+    return !verdicts.count;
 }
 
 void attributes_repair(const struct world *world, struct sight *sight, const struct launch *launch)

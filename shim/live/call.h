@@ -26,6 +26,7 @@ struct here {
     bool inside;
     struct runtime_call *outer;
     struct thread *thread;
+    uint64_t warm; /* the generation of its slots; or 0, to send the next launch the long way */
 };
 
 /* Initial-exec, so that reaching it is one instruction and never allocates. */

@@ -6,10 +6,6 @@
 #include "shim/live/pointers.h"
 #include "shim/live/review.h"
 
-enum {
-    MANY_KERNELS = 1024
-};
-
 static struct subject subject_of(const struct launch_call *call, struct sight *sight)
 {
     return (struct subject){.api = call_api(&call->call),
@@ -71,25 +67,33 @@ static void advise(const struct sight *sight, size_t index, const struct device 
     advice_judge_growth(device, least, launch->grid, verdicts);
 }
 
+struct early_case {
+    const struct launch *launch;
+    struct sight *sight;
+    bool advising;
+};
+
+static void judge_and_advise(void *about, size_t index, struct judged judged,
+                             struct verdicts *verdicts)
+{
+    const struct early_case *at = about;
+    judge(at->sight, index, judged.device, at->launch, verdicts);
+    if (at->advising)
+        advise(at->sight, index, judged.device, at->launch, verdicts);
+    at->sight->memo.clean = at->sight->memo.clean && verdicts->count == 0;
+}
+
 /* Reports all that does not wait for the driver's answer, and fills the memo with it. */
 static void judge_early(const struct world *world, const struct launch_call *call,
                         struct sight *sight)
 {
     const struct subject subject = subject_of(call, sight);
+    struct early_case about = {&call->launch, sight, world->advising};
     struct memo *memo = &sight->memo;
-    struct verdicts running, other;
     memo_begin(memo, &call->launch, sight->epoch);
     memo->clean = true;
-    for (size_t i = 0; i < sight->judged_count; i++) {
-        const struct judged judged = world_judged(world, sight->device, i);
-        struct verdicts *verdicts = i == JUDGED_RUNNING ? &running : &other;
-        judge(sight, i, judged.device, &call->launch, verdicts);
-        if (world->advising)
-            advise(sight, i, judged.device, &call->launch, verdicts);
-        memo->clean = memo->clean && verdicts->count == 0;
-        const int32_t refusal = report_early(&subject, judged, verdicts, &running);
-        memo->refusal = memo->refusal ? memo->refusal : refusal;
-    }
+    memo->refusal =
+        report_early(world, &subject, sight->device, sight->judged_count, judge_and_advise, &about);
     memo->early = memo->count;
 }
 
@@ -99,11 +103,9 @@ static int32_t vet(const struct world *world, struct launch_call *call, struct s
         review_kernel(world, sight, call_api(&call->call));
     if (sight->refusal)
         return sight->refusal;
-    if (sight->checks_pointers) {
-        const int32_t refusal = pointers_check(world, sight, call);
-        if (refusal || envelope_holds(&sight->envelope, &call->launch))
-            return refusal;
-    }
+    const int32_t refusal = sight->checks_pointers ? pointers_check(world, sight, call) : 0;
+    if (refusal || envelope_holds(&sight->envelope, &call->launch))
+        return refusal;
     if (sight->epoch != atomic_load(&attribute_epoch))
         sight_refresh(world, sight);
     if (world->options->repair[RULE_SHARED_MEMORY_OPT_IN])
@@ -133,21 +135,13 @@ static int32_t vet_call(struct launch_call *call)
         outer->handled = true;
         call->launch.shared = outer->launch->shared;
     }
-    if (here.thread && launch_is_warm(here.thread, call->handle, &call->launch))
-        return 0;
     const struct world *world = world_get();
     struct thread *thread = world ? thread_get() : NULL;
     if (world && !thread)
         world_out_of_memory();
     if (!thread)
         return 0;
-    /*
-     * Among this many kernels a slot is in no cache. Unless an option may stop or change the
-     * launch, it is then made first, and the slot is fetched while the driver works.
-     */
-    thread->vets_after = thread->taken >= MANY_KERNELS &&
-                         world->options->on_violation == ON_VIOLATION_LOG && !world->simulating &&
-                         !world->options->repair[RULE_SHARED_MEMORY_OPT_IN];
+    here.warm = thread->generation;
     if (!call->launch.graph_node)
         thread_count(thread, COUNT_LAUNCHES);
     struct sight *sight = find_sight(world, thread, call);
@@ -165,8 +159,9 @@ static int32_t vet_call(struct launch_call *call)
 static void set_envelope(struct sight *sight, struct envelope envelope)
 {
     sight->envelope = envelope;
-    thread_slot(here.thread, sight->handle, sight->device)->bounds =
-        envelope.shaped || sight->checks_pointers ? (struct bounds){0} : envelope.bounds;
+    const bool says_all = envelope_is_plain(&envelope) && !sight->checks_pointers;
+    slots_set_bounds(&here.thread->slots, sight->handle, sight->device,
+                     says_all ? envelope.bounds : (struct bounds){0});
 }
 
 static void open_envelope(const struct world *world, struct sight *sight,
@@ -246,13 +241,10 @@ CUresult launch_after(struct launch_call *call, CUresult status)
     return call_leave(&call->call, status);
 }
 
-CUresult launch_finish(struct launch_call *call, enum passage passage, CUresult status)
+CUresult launch_refused(struct launch_call *call, CUresult status)
 {
     call->call.watched = true;
-    if (passage == PASSAGE_UNVETTED)
-        vet_call(call);
-    else
-        call_mark_handled();
+    call_mark_handled();
     return launch_after(call, status);
 }
 

@@ -19,62 +19,35 @@ struct launch_call {
 COLD bool launch_before(struct launch_call *call);
 CUresult launch_after(struct launch_call *call, CUresult status);
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
-/* Counts the launch if this thread already knows that no rule has anything to say of it. */
-ALWAYS_INLINE bool launch_is_warm(struct thread *thread, const void *handle,
-                                  const struct launch *launch)
-{
-    if (thread->generation != atomic_load_explicit(&sight_generation, memory_order_relaxed) ||
-        (here.outer && here.outer->launch && here.outer->launch->shared > UINT32_MAX))
-        return false;
-    const struct sight_slot *slot = thread_slot(thread, handle, thread->device);
-    if (!bounds_hold(&slot->bounds, launch) || extent_given(launch->cluster)) {
-        const struct launch copy = *launch; /* so that the original can stay in registers */
-        if (!slot->sight || slot->sight->checks_pointers ||
-            !envelope_holds(&slot->sight->envelope, &copy))
-            return false;
-    }
-    thread_count(thread, COUNT_LAUNCHES);
-    return true;
-}
-
 /*
- * The short way through a launch hook, in which the launch is never described in memory. If this
- * gives anything but PASSAGE_LONG, the call has been entered: forward it, and leave through
- * launch_leave_short() or, if that is false, launch_finish().
+ * The short way through a launch hook, on which the launch is never described in memory. If this
+ * thread already knows that no rule has anything to say of it, enter, forward the call, and leave
+ * through launch_leave_warm() or launch_refused().
  */
-enum passage {
-    PASSAGE_LONG,
-    PASSAGE_WARM,
-    PASSAGE_UNVETTED
-};
-
-ALWAYS_INLINE enum passage launch_enter_short(const void *handle, const struct launch *launch)
+ALWAYS_INLINE bool launch_is_warm(const void *handle, const struct launch *launch)
 {
-    struct thread *thread = here.thread;
-    if (here.inside || !thread)
-        return PASSAGE_LONG;
-    const bool later = thread->vets_after;
-    if (later)
-        __builtin_prefetch(&thread->slots[thread_first_slot(thread, handle)]);
-    else if (!launch_is_warm(thread, handle, launch))
-        return PASSAGE_LONG;
-    here.inside = true;
-    return later ? PASSAGE_UNVETTED : PASSAGE_WARM;
-}
-
-ALWAYS_INLINE bool launch_leave_short(enum passage passage, const void *handle,
-                                      const struct launch *launch, CUresult status)
-{
-    if (status != CUDA_SUCCESS ||
-        (passage == PASSAGE_UNVETTED && !launch_is_warm(here.thread, handle, launch)))
+    if (here.inside || here.warm != atomic_load_explicit(&sight_generation, memory_order_relaxed))
         return false;
-    here.inside = false;
-    return true;
+    const struct slot *slot = slots_follow(&here.thread->slots, handle, here.thread->device);
+    if (LIKELY(!extent_given(launch->cluster)))
+        return bounds_hold(&slot->bounds, launch);
+    const struct sight *sight = slot->sight;
+    return sight && !sight->checks_pointers && envelope_holds(&sight->envelope, launch);
 }
 
-COLD CUresult launch_finish(struct launch_call *call, enum passage passage, CUresult status);
+ALWAYS_INLINE void launch_enter_warm(void)
+{
+    thread_count(here.thread, COUNT_LAUNCHES);
+    here.inside = true;
+}
+
+ALWAYS_INLINE CUresult launch_leave_warm(void)
+{
+    here.inside = false;
+    return CUDA_SUCCESS;
+}
+
+COLD CUresult launch_refused(struct launch_call *call, CUresult status);
 
 /* The runtime's launch attributes have the same layout and numbers as the driver's. */
 static inline void launch_take_attributes(struct launch *launch,

@@ -4,7 +4,6 @@
 #include <sys/mman.h>
 
 #include "policy/rules/behaviour.h"
-#include "shim/live/blocks.h"
 #include "shim/live/report.h"
 #include "shim/probe/packed_arguments.h"
 
@@ -31,8 +30,7 @@ static bool is_mapped_on_host(uint64_t address)
     return mapped;
 }
 
-/* For memory that no hook saw allocated: variables, another process's, or the C library's. */
-static bool ask_driver(const struct world *world, uint64_t address, struct block *block)
+bool pointers_ask_driver(const struct world *world, uint64_t address, struct block *block)
 {
     unsigned int type = 0;
     unsigned int managed = 0;
@@ -48,6 +46,14 @@ static bool ask_driver(const struct world *world, uint64_t address, struct block
                   : type == CU_MEMORYTYPE_HOST   ? MEMORY_PINNED
                   : type == CU_MEMORYTYPE_DEVICE ? MEMORY_DEVICE
                                                  : MEMORY_PAGEABLE;
+    return true;
+}
+
+/* For memory that no hook saw allocated: variables, another process's, or the C library's. */
+static bool find_unseen(const struct world *world, uint64_t address, struct block *block)
+{
+    if (!pointers_ask_driver(world, address, block))
+        return false;
     if (block->kind != MEMORY_PAGEABLE)
         return true;
     /* One past the end of an allocation lies in the driver's own reservation, which is mapped. */
@@ -55,33 +61,40 @@ static bool ask_driver(const struct world *world, uint64_t address, struct block
     return !blocks_find(address - 1, &before) && is_mapped_on_host(address);
 }
 
+struct pointer_case {
+    const struct world *world;
+    const struct sight *sight;
+    struct argument_pointer pointer;
+    int32_t owner; /* the device whose memory it is */
+};
+
+static void judge(void *about, size_t index, struct judged judged, struct verdicts *verdicts)
+{
+    const struct pointer_case *at = about;
+    const struct driver *driver = &at->world->driver;
+    struct argument_pointer pointer = at->pointer;
+    pointer.peer_atomics =
+        pointer.on_peer && index == JUDGED_RUNNING && !driver->dry_run_device
+            ? driver_peer_flag(driver, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
+                               at->sight->device, at->owner)
+            : judged.device->peer_atomics;
+    behaviour_judge_pointer(judged.device, &at->sight->code->behaviour, &pointer, verdicts);
+}
+
 static int32_t check_word(const struct world *world, const struct sight *sight,
                           const struct subject *subject, struct argument_pointer pointer,
                           uint64_t word)
 {
     struct block block;
-    if (!could_be_pointer(word) || (!blocks_find(word, &block) && !ask_driver(world, word, &block)))
+    if (!could_be_pointer(word) ||
+        (!blocks_find(word, &block) && !find_unseen(world, word, &block)))
         return 0;
     pointer.kind = block.kind;
     pointer.on_peer = block.kind == MEMORY_DEVICE && block.device != sight->device;
     if (block.kind == MEMORY_DEVICE && !pointer.on_peer)
         return 0;
-    struct verdicts running, other;
-    int32_t refusal = 0;
-    for (size_t i = 0; i < sight->judged_count; i++) {
-        const struct judged judged = world_judged(world, sight->device, i);
-        struct verdicts *verdicts = i == JUDGED_RUNNING ? &running : &other;
-        pointer.peer_atomics =
-            pointer.on_peer && i == JUDGED_RUNNING && !world->driver.dry_run_device
-                ? driver_peer_flag(&world->driver, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
-                                   sight->device, block.device)
-                : judged.device->peer_atomics;
-        verdicts->count = 0;
-        behaviour_judge_pointer(judged.device, &sight->code->behaviour, &pointer, verdicts);
-        const int32_t status = report_early(subject, judged, verdicts, &running);
-        refusal = refusal ? refusal : status;
-    }
-    return refusal;
+    struct pointer_case about = {world, sight, pointer, block.device};
+    return report_early(world, subject, sight->device, sight->judged_count, judge, &about);
 }
 
 int32_t pointers_check(const struct world *world, const struct sight *sight,

@@ -55,12 +55,6 @@ int32_t report_verdict(const struct subject *subject, struct judged judged,
     return 0;
 }
 
-int32_t report_verdicts(const struct subject *subject, struct judged judged,
-                        const struct verdicts *verdicts)
-{
-    return report_early(subject, judged, verdicts, NULL);
-}
-
 static bool holds_same(const struct verdicts *verdicts, const struct verdict *verdict)
 {
     for (size_t i = 0; i < verdicts->count; i++) {
@@ -83,14 +77,37 @@ static bool is_early(struct judged judged, const struct verdict *verdict,
     return verdict->rule == RULE_UNCHECKED || !holds_same(running, verdict);
 }
 
-int32_t report_early(const struct subject *subject, struct judged judged,
-                     const struct verdicts *verdicts, const struct verdicts *running)
+static int32_t report_some(const struct subject *subject, struct judged judged,
+                           const struct verdicts *verdicts, const struct verdicts *running)
 {
     int32_t refusal = 0;
     for (size_t i = 0; i < verdicts->count; i++) {
         if (!is_early(judged, &verdicts->items[i], running))
             continue;
         const int32_t status = report_verdict(subject, judged, &verdicts->items[i]);
+        refusal = refusal ? refusal : status;
+    }
+    return refusal;
+}
+
+int32_t report_verdicts(const struct subject *subject, struct judged judged,
+                        const struct verdicts *verdicts)
+{
+    return report_some(subject, judged, verdicts, NULL);
+}
+
+int32_t report_early(const struct world *world, const struct subject *subject, int32_t gpu,
+                     size_t count, judging *judge, void *about)
+{
+    struct verdicts running, other;
+    running.count = 0;
+    int32_t refusal = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct judged judged = world_judged(world, gpu, i);
+        struct verdicts *verdicts = i == JUDGED_RUNNING ? &running : &other;
+        verdicts->count = 0;
+        judge(about, i, judged, verdicts);
+        const int32_t status = report_some(subject, judged, verdicts, &running);
         refusal = refusal ? refusal : status;
     }
     return refusal;

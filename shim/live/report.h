@@ -25,13 +25,17 @@ int32_t report_verdict(const struct subject *subject, struct judged judged,
 int32_t report_verdicts(const struct subject *subject, struct judged judged,
                         const struct verdicts *verdicts);
 
+/* Adds the verdicts of world_judged()'s device of this index to an empty list. */
+typedef void judging(void *about, size_t index, struct judged judged, struct verdicts *verdicts);
+
 /*
- * Before a call: those for this device that do not wait for the driver's answer. On the running
- * device the driver is the judge of all that it can refuse. A target is not blamed for what breaks
- * the `running` device in the same way.
+ * Before a call: judges it on the first `count` devices that stand for this GPU, reports what does
+ * not wait for the driver's answer, and returns the first refusal. On the running device the driver
+ * is the judge of all that it can refuse. A target is not blamed for what breaks the running device
+ * in the same way.
  */
-int32_t report_early(const struct subject *subject, struct judged judged,
-                     const struct verdicts *verdicts, const struct verdicts *running);
+int32_t report_early(const struct world *world, const struct subject *subject, int32_t gpu,
+                     size_t count, judging *judge, void *about);
 
 /* After the driver refused a call: the verdicts, if any, that say why; else `unexplained-failure`.
  */

@@ -11,8 +11,12 @@ COLD void runtime_refused(const struct runtime_call *call, int32_t status);
 /* The outermost runtime hook speaks for the call. */
 static inline void runtime_before(struct runtime_call *call)
 {
-    if (!here.outer && !here.inside)
-        here.outer = call;
+    if (!LIKELY(!here.outer && !here.inside))
+        return;
+    here.outer = call;
+    /* The driver's hook will see only the low half, which may look harmless. */
+    if (call->launch && call->launch->shared > UINT32_MAX)
+        here.warm = 0;
 }
 
 static inline void runtime_after(struct runtime_call *call, int32_t status)

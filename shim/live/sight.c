@@ -119,13 +119,13 @@ static struct kernel_facts other_facts(const struct sight *sight, struct judged 
 struct sight *sight_get(const struct world *world, struct thread *thread, const void *handle,
                         int32_t device, const void *caller)
 {
-    struct sight *sight = thread_slot(thread, handle, device)->sight;
+    struct sight *sight = slots_find(&thread->slots, handle, device)->sight;
     struct meaning meaning;
     if (sight || !handles_find_kernel(world, handle, caller, &meaning))
         return sight;
     const size_t count = world_judged_count(world, meaning.module->vendor);
     sight = calloc(1, sizeof *sight + count * sizeof sight->facts[0]);
-    if (!sight || !thread_keep(thread, handle, device, sight)) {
+    if (!sight || !slots_add(&thread->slots, handle, device, sight)) {
         free(sight);
         loaded_module_release(meaning.module);
         world_out_of_memory();

@@ -7,12 +7,8 @@
 #include "shim/live/lock.h"
 #include "shim/live/sight.h"
 
-enum {
-    FIRST_SLOTS = 16
-};
-
 THREAD_LOCAL struct here here;
-_Atomic uint64_t sight_generation;
+_Atomic uint64_t sight_generation = 1;
 
 static struct thread *threads;
 static uint64_t counts_of_ended[COUNTER_COUNT];
@@ -21,19 +17,16 @@ static bool has_key;
 
 static void empty_cache(struct thread *thread)
 {
-    for (size_t i = 0; thread->taken && i <= thread->mask; i++) {
-        if (thread->slots[i].sight) {
-            sight_close(thread->slots[i].sight);
-            thread->slots[i] = (struct sight_slot){0};
-            thread->taken--;
-        }
-    }
+    for (size_t i = 0; i < thread->slots.taken; i++)
+        sight_close(thread->slots.trail[i].sight);
+    slots_clear(&thread->slots);
     memo_close(&thread->runtime_memo);
 }
 
 static void thread_end(void *ending)
 {
     struct thread *thread = ending;
+    here.warm = 0;
     here.thread = NULL;
     if (!live_usable())
         return;
@@ -43,27 +36,19 @@ static void thread_end(void *ending)
         counts_of_ended[i] += thread->counts[i];
     live_unlock();
     empty_cache(thread);
-    free(thread->slots);
+    slots_close(&thread->slots);
     free(thread);
-}
-
-static struct sight_slot *new_slots(size_t count)
-{
-    const size_t size = count * sizeof(struct sight_slot);
-    void *slots = aligned_alloc(_Alignof(struct sight_slot), size);
-    return slots ? memset(slots, 0, size) : NULL;
 }
 
 static struct thread *thread_begin(void)
 {
     struct thread *thread = aligned_alloc(_Alignof(struct thread), sizeof *thread);
-    struct sight_slot *slots = new_slots(FIRST_SLOTS);
-    if (!thread || !slots) {
+    struct slots slots;
+    if (!thread || !slots_open(&slots)) {
         free(thread);
-        free(slots);
         return NULL;
     }
-    *thread = (struct thread){.device = DEVICE_UNSURE, .mask = FIRST_SLOTS - 1, .slots = slots};
+    *thread = (struct thread){.device = DEVICE_UNSURE, .slots = slots};
     live_lock();
     DL_APPEND(threads, thread);
     if (!has_key)
@@ -88,28 +73,6 @@ struct thread *thread_get(void)
         thread->context = NULL;
     }
     return thread;
-}
-
-bool thread_keep(struct thread *thread, const void *handle, int32_t device, struct sight *sight)
-{
-    const size_t places = thread->mask + 1;
-    if (thread->taken >= places / 2) {
-        struct sight_slot *old = thread->slots;
-        struct sight_slot *grown = new_slots(places * 2);
-        if (!grown)
-            return false;
-        thread->slots = grown;
-        thread->mask = places * 2 - 1;
-        for (size_t i = 0; i < places; i++) {
-            if (old[i].sight)
-                *thread_slot(thread, old[i].handle, old[i].device) = old[i];
-        }
-        free(old);
-    }
-    *thread_slot(thread, handle, device) =
-        (struct sight_slot){.handle = handle, .sight = sight, .device = device};
-    thread->taken++;
-    return true;
 }
 
 uint64_t threads_total(enum counter counter)

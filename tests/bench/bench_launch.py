@@ -1,6 +1,7 @@
 """What cuvet adds to a launch and to PyTorch's start, on a real GPU, beside other tools."""
 
 import importlib.util
+import math
 import os
 import shutil
 import statistics
@@ -13,32 +14,43 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CUVET_BUILD", ROOT / "build"))
 PROGRAMS = BUILD / "programs"
 CUVET = [str(BUILD / "bin/cuvet"), "run", "--log-file=/dev/null"]
-ROUNDS = int(os.environ.get("ROUNDS", "5"))
+ROUNDS = int(os.environ.get("ROUNDS", "30"))
 EIGHT = "--target=t4,a100,a10,l4,rtx4090,h200,b200,rtx5090"
 
 
-def numbers(command: list[str]) -> list[float]:
+def rows(command: list[str]) -> list[list[float]]:
     done = subprocess.run(command, capture_output=True, text=True, timeout=200, check=True)
-    line = next(line for line in done.stdout.splitlines() if line[:1].isdigit())
-    return [float(word) for word in line.split()]
+    lines = [line for line in done.stdout.splitlines() if line[:1].isdigit()]
+    return [[float(word) for word in line.split()] for line in lines]
+
+
+def numbers(command: list[str]) -> list[float]:
+    return rows(command)[0]
+
+
+def ratio(pairs: list[list[float]]) -> str:
+    """The median of each pair's ratio, and its 95% confidence interval by the sign test."""
+    ratios = sorted(pair[1] / pair[0] for pair in pairs)
+    rank = max(int((len(ratios) - 1 - 1.96 * math.sqrt(len(ratios))) / 2), 0)
+    return f"{statistics.median(ratios):.4f}x ({ratios[rank]:.4f} to {ratios[-1 - rank]:.4f})"
 
 
 def within_one_process() -> None:
     print("Driver API, hooked and bare launches alternating in one process")
-    same = numbers([str(PROGRAMS / "launch_cost"), *"1 1 400 good".split()])
-    print(f"  (without cuvet, the two halves differ by {same[1] / same[0]:.3f}x)")
-    for label, flags, arguments in (
-        ("one kernel", [], "1 1 400 good"),
-        ("one target", ["--target=t4"], "1 1 400 good"),
-        ("eight targets", [EIGHT], "1 1 400 good"),
-        ("16 threads", [], "16 1 40 good"),
-        ("10,000 kernels", [], "1 10000 400 good"),
-        ("system-scope atomic, one pointer", [], "1 1 200 pointers"),
-        ("the same refused launch", [], "1 1 4000 bad"),
+    for label, tool, arguments in (
+        ("control: no cuvet", [], "1 1 1000 good"),
+        ("one kernel", CUVET, "1 1 1000 good"),
+        ("one target", [*CUVET, "--target=t4"], "1 1 1000 good"),
+        ("eight targets", [*CUVET, EIGHT], "1 1 1000 good"),
+        ("16 threads", CUVET, "16 1 60 good"),
+        ("10,000 kernels in turn", CUVET, "1 10000 1000 good"),
+        ("10,000 kernels at random", CUVET, "1 10000 1000 shuffled"),
+        ("system-scope atomic, one pointer", CUVET, "1 1 200 pointers"),
+        ("the same refused launch", CUVET, "1 1 4000 bad"),
     ):
-        command = [*CUVET, *flags, "--", str(PROGRAMS / "launch_cost"), *arguments.split()]
-        bare, hooked = numbers(command)
-        print(f"  {label:34} bare {bare:7.0f} ns  cuvet {hooked:7.0f} ns  {hooked / bare:.3f}x")
+        pairs = rows([*tool, str(PROGRAMS / "launch_cost"), *arguments.split()])
+        bare = statistics.median(pair[0] for pair in pairs)
+        print(f"  {label:34} bare {bare:7.0f} ns  {ratio(pairs)}")
 
 
 def between_processes() -> None:
@@ -69,17 +81,19 @@ def pytorch_start() -> None:
         print("PyTorch: skipped, since it is not installed")
         return
     print("PyTorch, from import to the end of its first step, in turn")
-    rounds = []
+    times, added = [], []
     with tempfile.TemporaryDirectory() as cache:
         # A read-only installation would otherwise compile its Python on each import.
         bare = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"PYTHONPYCACHEPREFIX={cache}"]
         bare += [sys.executable, str(ROOT / "tests/gpu/workloads.py"), "first_step"]
         numbers(bare)  # fills that cache, and the page cache
-        for _ in range(ROUNDS):
-            rounds.append(numbers(bare) + numbers([*CUVET, "--", *bare]))
-            print("  bare {:.3f} s, {:.0f} KiB  cuvet {:.3f} s, {:.0f} KiB".format(*rounds[-1]))
-    time, memory, our_time, our_memory = (statistics.median(c) for c in zip(*rounds, strict=True))
-    print(f"  medians: {our_time / time:.3f}x, peak memory {(our_memory - memory) / 1024:+.1f} MiB")
+        for number in range(ROUNDS):
+            step = -1 if number % 2 else 1  # which goes first
+            plain, ours = [numbers(way) for way in [bare, [*CUVET, "--", *bare]][::step]][::step]
+            times.append([plain[0], ours[0]])
+            added.append((ours[1] - plain[1]) / 1024)
+            print(f"  bare {plain[0]:.3f} s  cuvet {ours[0]:.3f} s, {added[-1]:+.1f} MiB")
+    print(f"  {ratio(times)}, peak memory {statistics.median(added):+.1f} MiB")
 
 
 def main() -> None:

@@ -55,13 +55,16 @@ def per_call() -> None:
         ("warm launch, driver API", "stress launch", "", 1),
         ("  with eight targets", "stress launch", EIGHT, 1),
         ("  with --on-violation block", "stress launch", "on-violation=block", 1),
+        ("  each of 2,000 kernels in turn", "stress many", "", 1),
+        ("  cuLaunchKernelEx", "stress configured", "", 1),
+        ("  cuLaunchKernelEx, with a cluster", "stress cluster", "", 1),
         ("warm launch, shared runtime", "runtime_cost_shared", "", 250),
         ("the same refused launch", "stress refuse", "", 1),
     ):
         words = f"{PROGRAMS}/{command}".split()
         short, long = (profile([*words, str(n // each)], options) for n in (20_000, 70_000))
         instructions, calls = ((b - a) / 50_000 for a, b in zip(short, long, strict=True))
-        print(f"  {label:30} {instructions:5.0f} instructions, {calls:.2f} calls to libc")
+        print(f"  {label:34} {instructions:5.0f} instructions, {calls:.2f} calls to libc")
 
 
 def seconds(command: list[str], env: dict[str, str]) -> float:

@@ -1,9 +1,9 @@
 /*
- * Times launches through the driver API. Under cuvet it alternates, batch by batch, between the
- * hooked function and the driver's own, so that both meet the same clocks and the same neighbours.
- * Prints the median nanoseconds a launch of each: "BARE HOOKED".
+ * Times launches through the driver API. Under cuvet, each pair of batches goes once through the
+ * hooked function and once through the driver's own, so that both meet the same clocks and the same
+ * neighbours. Prints the nanoseconds a launch of each pair: "BARE HOOKED".
  *
- * Usage: launch_cost THREADS KERNELS BATCHES good|bad|pointers
+ * Usage: launch_cost THREADS KERNELS PAIRS good|shuffled|bad|pointers
  */
 #include <cudaTypedefs.h>
 #include <dlfcn.h>
@@ -22,7 +22,8 @@ enum {
 static PFN_cuLaunchKernel_v4000 ways[2];
 static CUcontext context;
 static CUfunction *kernels;
-static size_t kernel_count, batches;
+static size_t kernel_count, pairs;
+static bool shuffled;
 static unsigned grid_y = 1;
 static CUdeviceptr block;
 static double *samples[2];
@@ -43,28 +44,26 @@ static void *work(void *index)
     cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
     for (size_t i = 0; i < kernel_count; i++)
         ways[1](kernels[i], 1, 1, 1, 32, 1, 1, 0, stream, arguments, NULL);
-    size_t next = 0;
-    for (size_t batch = 0; batch < batches * 2; batch++) {
-        const size_t way = (batch + batch / 2) % 2; /* A B B A */
+    size_t next = 0, way = 0;
+    unsigned order = 1, choice = 2; /* the same in each thread, so that all go the same way */
+    for (size_t batch = 0; batch < pairs * 2; batch++) {
+        /* A fixed pattern would give each way its own share of the kernels. */
+        way = batch % 2 ? !way : (size_t)rand_r(&order) >> 8 & 1;
         cuStreamSynchronize(stream);
         pthread_barrier_wait(&barrier);
         const double start = now();
         for (unsigned i = 0; i < BATCH; i++) {
-            next = next + 1 == kernel_count ? 0 : next + 1;
+            next = shuffled ? (size_t)rand_r(&choice) * kernel_count / RAND_MAX : next + 1;
+            next = next == kernel_count ? 0 : next;
             const CUresult status = ways[way](kernels[next], grid_y > 1 ? 1 : 1 + i % 4, grid_y, 1,
                                               32, 1, 1, 0, stream, arguments, NULL);
             if ((status != CUDA_SUCCESS) != (grid_y > 1))
                 exit(1);
         }
-        samples[way][(size_t)index * batches + batch / 2] = (now() - start) / BATCH;
+        samples[way][(size_t)index * pairs + batch / 2] = (now() - start) / BATCH;
     }
     cuStreamSynchronize(stream);
     return NULL;
-}
-
-static int compare(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
 static void load_kernels(bool with_atomic)
@@ -91,13 +90,14 @@ int main(int argc, char **argv)
         return 2;
     const size_t threads = strtoul(argv[1], NULL, 10);
     kernel_count = strtoul(argv[2], NULL, 10);
-    batches = strtoul(argv[3], NULL, 10);
+    pairs = strtoul(argv[3], NULL, 10);
+    shuffled = strcmp(argv[4], "shuffled") == 0;
     grid_y = strcmp(argv[4], "bad") == 0 ? 65536 : 1;
-    if (!threads || threads > MOST_THREADS || !kernel_count || !batches || cuInit(0))
+    if (!threads || threads > MOST_THREADS || !kernel_count || !pairs || cuInit(0))
         return 2;
     kernels = calloc(kernel_count, sizeof(CUfunction));
-    samples[0] = calloc(threads * batches, sizeof(double));
-    samples[1] = calloc(threads * batches, sizeof(double));
+    samples[0] = calloc(threads * pairs, sizeof(double));
+    samples[1] = calloc(threads * pairs, sizeof(double));
 
     /* Asking for a version gets past any preload's dlsym, to the C library's. */
     void *(*const plain_dlsym)(void *, const char *) = dlvsym(RTLD_DEFAULT, "dlsym", "GLIBC_2.2.5");
@@ -117,9 +117,7 @@ int main(int argc, char **argv)
         pthread_create(&workers[i], NULL, work, (void *)i);
     for (size_t i = 0; i < threads; i++)
         pthread_join(workers[i], NULL);
-    for (size_t way = 0; way < 2; way++) {
-        qsort(samples[way], threads * batches, sizeof(double), compare);
-        printf("%.1f%c", samples[way][threads * batches / 2], way ? '\n' : ' ');
-    }
+    for (size_t i = 0; i < threads * pairs; i++)
+        printf("%.1f %.1f\n", samples[0][i], samples[1][i]);
     return 0;
 }

@@ -16,9 +16,11 @@ static const char ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
                           ".visible .entry idle(.param .u64 p) { ret; }\n"
                           ".visible .entry count(.param .u64 p) {\n"
                           "  .reg .u64 a; ld.param.u64 a, [p]; red.sys.add.u32 [a], 1; ret; }\n";
+static const char exact_ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
+                                ".visible .entry exact(.param .u64 p) .reqntid 32 { ret; }\n";
 
 static CUcontext context;
-static CUfunction shared_kernel;
+static CUfunction shared_kernel, exact_kernel;
 static size_t count;
 
 static CUresult launch(CUfunction kernel, unsigned grid, unsigned block, CUdeviceptr argument)
@@ -30,6 +32,40 @@ static CUresult launch(CUfunction kernel, unsigned grid, unsigned block, CUdevic
 static void launch_one(size_t round)
 {
     MUST(launch(shared_kernel, 1 + (unsigned)round % 7, 32, 0));
+}
+
+/* As Triton does it. */
+static void launch_configured(size_t round)
+{
+    CUdeviceptr argument = 0;
+    const CUlaunchConfig config = {1 + (unsigned)round % 7, 1, 1, 32, 1, 1, .numAttrs = 0};
+    MUST(cuLaunchKernelEx(&config, exact_kernel, (void *[]){&argument}, NULL));
+}
+
+static void launch_cluster(size_t round)
+{
+    CUdeviceptr argument = 0;
+    CUlaunchAttribute cluster = {.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                 .value.clusterDim = {2, 1, 1}};
+    const CUlaunchConfig config = {
+        2 + 2 * ((unsigned)round % 7), 1, 1, 32, 1, 1, .attrs = &cluster, .numAttrs = 1};
+    MUST(cuLaunchKernelEx(&config, shared_kernel, (void *[]){&argument}, NULL));
+}
+
+/* Each of many kernels in turn. */
+static void launch_many(size_t round)
+{
+    enum {
+        MANY = 2000
+    };
+    static CUfunction kernels[MANY];
+    CUfunction *kernel = &kernels[round % MANY];
+    CUmodule module;
+    if (!*kernel) {
+        MUST(cuModuleLoadData(&module, round % 2 ? exact_ptx : ptx));
+        MUST(cuModuleGetFunction(kernel, module, round % 2 ? "exact" : "idle"));
+    }
+    MUST(launch(*kernel, 1, 32, 0));
 }
 
 static void refuse_one(size_t round)
@@ -127,11 +163,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*step)(size_t round);
-    } scenarios[] = {{"launch", launch_one},
-                     {"refuse", refuse_one},
-                     {"reload", reload},
-                     {"allocate", allocate},
-                     {"enumerate", enumerate}};
+    } scenarios[] = {{"launch", launch_one},      {"configured", launch_configured},
+                     {"cluster", launch_cluster}, {"many", launch_many},
+                     {"refuse", refuse_one},      {"reload", reload},
+                     {"allocate", allocate},      {"enumerate", enumerate}};
     must(argc == 3, "usage");
     count = strtoul(argv[2], NULL, 10);
     CUmodule module;
@@ -140,6 +175,8 @@ int main(int argc, char **argv)
     MUST(cuCtxSetCurrent(context));
     MUST(cuModuleLoadData(&module, ptx));
     MUST(cuModuleGetFunction(&shared_kernel, module, "idle"));
+    MUST(cuModuleLoadData(&module, exact_ptx));
+    MUST(cuModuleGetFunction(&exact_kernel, module, "exact"));
     if (strcmp(argv[1], "crowd") == 0)
         crowd();
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {

@@ -69,6 +69,33 @@ def test_a_kernel_that_ran_before_is_still_checked(stage):
 
 
 @every_build
+def test_a_warm_kernel_meets_each_fault_as_a_cold_one(stage):
+    sound = {"cluster-grid=3": "cluster-grid=2", "cluster=16": "cluster=2"}
+    faults = [fault[0] for fault in FAULTS if "=" in fault[0]] + ["block=0", f"tile={2**32 + 1}"]
+    scenarios = [
+        scenario
+        for fault in faults
+        for scenario in [sound.get(fault, fault.split("=")[0] + "=1")] * 3 + [fault]
+    ]
+    flags = ["--static-runtime", "on"] if "static" in stage.name else []
+    cold, warm = (vet_unchanged(stage, *each, flags=flags) for each in (faults, scenarios))
+    assert statuses(warm) == [code for last in statuses(cold) for code in (0, 0, 0, last)]
+    assert warm.summary["launches"] == len(scenarios)
+    cold, warm = (
+        [(f["rule"], f["api"], f["symbol"], f["message"]) for f in result.findings()]
+        for result in (cold, warm)
+    )
+    assert warm == cold and warm[-1][0] == "shared-memory-truncated"
+
+
+@stages("stress")
+@pytest.mark.parametrize("scenario", ["many", "configured", "cluster"])
+def test_each_warm_launch_is_counted(stage, scenario):
+    result = stage.vet(scenario, 7000)
+    assert (result.code, rules(result), result.summary["launches"]) == (0, [], 7000)
+
+
+@every_build
 def test_truncated_shared_memory(stage):
     result = vet_unchanged(stage, f"tile={2**32 + 16}")
     assert statuses(result) == [0]

@@ -31,8 +31,8 @@ static struct launch any_launch(uint64_t *seed)
     launch.grid.x = PICK(2, 2, 4, 3, 0, INT32_MAX, UINT32_MAX);
     launch.grid.y = PICK(1, 1, 1, 1, 65535, 65536);
     launch.grid.z = PICK(1, 1, 1, 1, 1, 0, 65536);
-    launch.block.x = PICK(32, 32, 32, 1, 256, 257, 385, 1024, 65536);
-    launch.block.y = PICK(1, 1, 1, 1, 1, 2, 65536);
+    launch.block.x = PICK(32, 32, 32, 0, 1, 16, 256, 257, 385, 1024, 65536);
+    launch.block.y = PICK(1, 1, 1, 1, 1, 1, 0, 2, 65536);
     launch.block.z = PICK(1, 1, 1, 1, 1, 1, 65);
     launch.shared = PICK(0, 0, 0, 5, 49152, 49153, 65537);
     launch.cooperative = PICK(0, 0, 0, 0, 0, 1);
@@ -73,6 +73,9 @@ static void the_warm_path_passes_nothing_that_a_rule_would_stop(void **state)
         assert_true(first.cooperative || envelope_holds(&envelope, &first));
         for (size_t i = 0; i < 200; i++) {
             const struct launch next = any_launch(seed);
+            if (envelope_is_plain(&envelope) && !extent_given(next.cluster))
+                assert_int_equal(bounds_hold(&envelope.bounds, &next),
+                                 envelope_holds(&envelope, &next));
             held += envelope_holds(&envelope, &next);
             assert_true(!envelope_holds(&envelope, &next) || is_clean(devices, &kernel, &next));
         }
