@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "hooks/hook.h"
+#include "hooks/variables.h"
 #include "shim/live/startup.h"
 #include "shim/live/static_runtime.h"
 
@@ -56,7 +57,7 @@ static void *find_in_library(void *handle, const char *symbol)
     void *found = next()(handle, symbol);
     if (!hook || !found)
         return found;
-    if (hook_is_stub(found) && !hook_find_next(hook))
+    if (hook_of_stub(found) && !hook_find_next(hook))
         return find_nothing(handle, symbol);
     return hook_wrap(hook, found);
 }
@@ -65,15 +66,16 @@ static dlsym_function *route_cuda_name(void *handle, const char *symbol)
 {
     if (here.inside)
         return next();
+    variables_restore();
     if (strncmp(symbol, "cuptiSubscribe", strlen("cuptiSubscribe")) == 0)
         static_runtime_give_way();
-    if (symbol[2] == 'p')
+    if (symbol[2] == 'p' || symbol[2] == 'd')
         return next();
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
         return find_in_library;
     /* These two find our export by themselves, which is right only if a driver is behind it. */
     const struct hook *hook = driver_hook(symbol);
-    return hook && !hook_find_next(hook) && hook_is_stub(hook_libc_dlsym(RTLD_DEFAULT, symbol))
+    return hook && !hook_find_next(hook) && hook_of_stub(hook_libc_dlsym(RTLD_DEFAULT, symbol))
                ? find_nothing
                : next();
 }
@@ -81,8 +83,9 @@ static dlsym_function *route_cuda_name(void *handle, const char *symbol)
 /* Called by the stub, which then jumps to the function returned. */
 BARE dlsym_function *hook_route_dlsym(void *handle, const char *symbol)
 {
-    const bool is_cuda = symbol && symbol[0] == 'c' && symbol[1] == 'u' &&
-                         ((symbol[2] >= 'A' && symbol[2] <= 'Z') ||
-                          (symbol[2] == 'p' && symbol[3] == 't' && symbol[4] == 'i'));
+    const bool is_cuda =
+        symbol && symbol[0] == 'c' && symbol[1] == 'u' &&
+        ((symbol[2] >= 'A' && symbol[2] <= 'Z') || (symbol[2] == 'd' && symbol[3] == 'a') ||
+         (symbol[2] == 'p' && symbol[3] == 't' && symbol[4] == 'i'));
     return is_cuda ? route_cuda_name(handle, symbol) : next();
 }

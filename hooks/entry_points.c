@@ -1,4 +1,5 @@
 /* The entry points that stand in front of nothing. */
+#include "hooks/variables.h"
 #include "shim/dryrun/standin.h"
 #include "shim/journal/journal.h"
 #include "shim/live/bypassed.h"
@@ -13,6 +14,11 @@ __asan_default_options(void)
 void cuvet_dry_run_trouble(const char *message)
 {
     journal_trouble("%s", message);
+}
+
+__attribute__((constructor)) static void on_start_of_process(void)
+{
+    variables_restore();
 }
 
 __attribute__((destructor)) static void on_exit_of_process(void)

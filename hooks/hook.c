@@ -44,7 +44,7 @@ void *hook_find_own(const struct hook *hook, const void *caller)
     if (library)
         dlclose(library);
     dlerror();
-    return hook_is_stub(own) ? NULL : own;
+    return hook_of_stub(own) ? NULL : own;
 }
 
 void *hook_bind_export(uint32_t stub, const void *caller)
@@ -70,14 +70,15 @@ void hook_bind_exports(void)
     }
 }
 
-bool hook_is_stub(const void *address)
+const struct hook *hook_of_stub(const void *address)
 {
-    return (uintptr_t)address - (uintptr_t)hook_stubs < COUNT_OF(hook_targets) * HOOK_STUB_BYTES;
+    const size_t row = ((uintptr_t)address - (uintptr_t)hook_stubs) / HOOK_STUB_BYTES / HOOK_WAYS;
+    return row < HOOK_COUNT ? &hooks[row] : NULL;
 }
 
 void *hook_wrap(const struct hook *hook, void *target)
 {
-    if (hook_is_stub(target))
+    if (hook_of_stub(target))
         return target;
     const size_t first = (size_t)(hook - hooks) * HOOK_WAYS;
     for (size_t stub = first + 1; stub < first + HOOK_WAYS; stub++) {

@@ -49,7 +49,9 @@ void hook_bind_exports(void);
 
 /* A stub that forwards to `target`; or `target` itself, once the row has no stub left. */
 void *hook_wrap(const struct hook *hook, void *target);
-bool hook_is_stub(const void *address);
+
+/* NULL if the address is no stub. */
+const struct hook *hook_of_stub(const void *address);
 
 /* NULL for an export that is not bound yet. */
 static inline void *hook_known_target(uint32_t stub)

@@ -76,6 +76,8 @@ ALWAYS_INLINE const struct slot *slots_follow(struct slots *slots, const void *h
         slots->expected_tag = slot->follower;
         return slot;
     }
+    /* The driver is about to read what the handle points to, which is as far away as our slot. */
+    __builtin_prefetch(handle);
     slot = slots_find(slots, handle, device);
     /* One stray launch is a kernel that recurs, such as a library's; the order then resumes. */
     if (slots->strayed) {

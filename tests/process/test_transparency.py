@@ -1,5 +1,6 @@
 """The ways in which preloads have broken real programs."""
 
+import os
 import re
 import sys
 import tempfile
@@ -180,3 +181,24 @@ def test_exit_from_a_signal_handler():
 def test_a_plugin_keeps_its_own_stand_ins_for_cuda():
     plugin = f"local:{program('libown_stubs_plugin.so')}"
     assert unchanged(program("loader_cases"), "plugins", plugin).out == "plugin 42\n" * 2
+
+
+@anywhere
+@pytest.mark.parametrize(
+    "plugins", ["local:plugin", "local:user", "local:plugin local:twin", "global:plugin local:twin"]
+)
+def test_variables_named_after_cuda_functions(place, plugins):
+    plugins = [
+        plugin.replace(":", f":{PROGRAMS}/libvariables_") + ".so" for plugin in plugins.split()
+    ]
+    env = {"LD_LIBRARY_PATH": f"{PROGRAMS}:{os.environ.get('LD_LIBRARY_PATH', '')}", **place}
+    result = unchanged(program("loader_cases"), "plugins", *plugins, env=env)
+    assert "plugin -1" not in result.out
+    assert result.summary["allocations"] == 2 * len(plugins)
+    assert set(rules(result)) == {"alloc-negative"}
+
+
+def test_such_variables_read_as_null_from_the_start():
+    reader = "import ctypes; print(ctypes.CDLL(None).driver_is_loaded())"
+    preload = f"{SHIM}:{program('libvariables_plugin.so')}"
+    assert preloaded(sys.executable, "-c", reader, env={}, preload=preload).out == "0\n"
