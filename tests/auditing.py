@@ -1,11 +1,15 @@
 """Builds inputs for `cuvet audit`, runs it, and asks NVIDIA's tools for a second opinion."""
 
+import io
 import re
 import shutil
 import struct
 import subprocess
+import zipfile
 
 from harness import DEPS, cuvet, parse_log, program
+
+ZSTD = 0x8000
 
 
 def tool(name):
@@ -107,3 +111,11 @@ def only_section(library, path):
     """A library's .nv_fatbin as a file of its own: all that cuobjdump reads of it."""
     output_of("objcopy", "-O", "binary", "--only-section", ".nv_fatbin", library, path)
     return path
+
+
+def zipped(members):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return packed.getvalue()

@@ -139,6 +139,7 @@ static bool describe_kernels(struct graph *graph, struct code_kernel *const *ker
 {
     /* A form takes more room once described, and many kernels can share one callee's forms. */
     uint64_t forms_left = LIMIT_ATOMIC_USES;
+    struct sass_glossary glossary = {0};
     bool read = true;
     for (uint32_t i = 1; read && i < graph->cubin->elf.section_count; i++) {
         if (!kernel_in[i])
@@ -148,11 +149,13 @@ static bool describe_kernels(struct graph *graph, struct code_kernel *const *ker
         total.has_effect |= total.calls_beyond && !calls_known;
         if (read && graph->steps <= LIMIT_CALL_STEPS && total.atomic_count <= forms_left) {
             forms_left -= total.atomic_count;
-            read = sass_describe(&total, graph->cubin->target.arch, &kernel_in[i]->behaviour) ||
+            read = sass_describe(&total, graph->cubin->target.arch, &glossary,
+                                 &kernel_in[i]->behaviour) ||
                    error_set(graph->error, "out of memory");
         }
         sass_close(&total);
     }
+    sass_glossary_close(&glossary);
     return read;
 }
 

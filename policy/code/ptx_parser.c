@@ -89,10 +89,14 @@ static bool parse_item(struct ptx_lexer *lexer, bool is_expression, struct span 
                        struct error *error)
 {
     const uint8_t *start = lexer->token.text.data;
-    if (!pass_item(lexer, is_expression))
-        return unexpected(lexer, "a closing bracket", error);
-    *item = ptx_since(lexer, start);
-    return true;
+    if (pass_item(lexer, is_expression)) {
+        *item = ptx_since(lexer, start);
+        return true;
+    }
+    if (ptx_at(lexer, '(') || ptx_at(lexer, '[') || ptx_at(lexer, '{'))
+        return error_set(error, "PTX line %u: brackets are nested more than %d deep",
+                         lexer->token.line, PTX_MAX_DEPTH);
+    return unexpected(lexer, "a closing bracket", error);
 }
 
 static bool parse_list(struct ptx_lexer *lexer, char closer, struct span *list, struct error *error)
@@ -130,7 +134,8 @@ static bool parse_instruction(struct ptx_lexer *lexer, struct ptx_statement *sta
         return true;
     do {
         if (statement->operand_count == PTX_MAX_OPERANDS)
-            return unexpected(lexer, "no more operands", error);
+            return error_set(error, "PTX line %u: an instruction has more than %d operands",
+                             lexer->token.line, PTX_MAX_OPERANDS);
         struct span *operand = &statement->operands[statement->operand_count++];
         if (!parse_item(lexer, true, operand, error))
             return false;

@@ -1,5 +1,7 @@
 #include "policy/code/sass.h"
 
+#include <uthash.h>
+
 #include "policy/base/array.h"
 #include "policy/code/sass_atomic.h"
 
@@ -181,7 +183,41 @@ bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee)
     return true;
 }
 
-bool sass_describe(const struct sass_summary *summary, int32_t arch,
+struct sass_term {
+    uint32_t form;
+    struct atomic_use use;
+    UT_hash_handle hh;
+};
+
+static struct atomic_use describe(struct sass_glossary *glossary, uint32_t form, int32_t arch)
+{
+    struct sass_term *term;
+    HASH_FIND(hh, glossary->terms, &form, sizeof form, term);
+    if (term)
+        return term->use;
+    const struct atomic_use use = sass_atomic_use(form, arch);
+    term = malloc(sizeof *term);
+    if (term) {
+        *term = (struct sass_term){.form = form, .use = use};
+        HASH_ADD(hh, glossary->terms, form, sizeof form, term);
+        if (!term->hh.tbl)
+            free(term);
+    }
+    return use;
+}
+
+void sass_glossary_close(struct sass_glossary *glossary)
+{
+    struct sass_term *term = glossary->terms;
+    HASH_CLEAR(hh, glossary->terms);
+    while (term) {
+        struct sass_term *next = term->hh.next;
+        free(term);
+        term = next;
+    }
+}
+
+bool sass_describe(const struct sass_summary *summary, int32_t arch, struct sass_glossary *glossary,
                    struct kernel_behaviour *behaviour)
 {
     /* ptxas itself uses a warp reduction to merge the atomics of a warp's lanes. */
@@ -196,7 +232,8 @@ bool sass_describe(const struct sass_summary *summary, int32_t arch,
         !(behaviour->atomics = calloc(summary->atomic_count, sizeof *behaviour->atomics)))
         return false;
     for (size_t i = 0; i < summary->atomic_count; i++)
-        behaviour->atomics[behaviour->atomic_count++] = sass_atomic_use(summary->atomics[i], arch);
+        behaviour->atomics[behaviour->atomic_count++] =
+            describe(glossary, summary->atomics[i], arch);
     if (!used)
         return true;
     behaviour->features = calloc((size_t)__builtin_popcount(used), sizeof *behaviour->features);

@@ -65,12 +65,9 @@ void emit_close(struct emitter *emitter)
 /* The state space of a variable, with its dot; empty for a register. */
 static struct span space_of_name(const struct emitter *emitter, struct span name)
 {
-    for (size_t i = emitter->variable_count; i-- > 0;) {
-        const struct scoped_variable *variable = &emitter->variables[i];
-        if (variable->name.size == name.size &&
-            memcmp(variable->name.data, name.data, name.size) == 0)
-            return ptx_is(variable->space, ".reg") ? span_of("", 0) : variable->space;
-    }
+    const struct scoped_variable *variable = scope_find(&emitter->scope, name);
+    if (variable)
+        return ptx_is(variable->space, ".reg") ? span_of("", 0) : variable->space;
     const struct ptx_symbol *symbol = ptx_index_symbol(emitter->index, name);
     const enum ptx_symbol_kind kind = symbol ? symbol->kind : SYMBOL_OTHER;
     const char *space = kind == SYMBOL_GLOBAL     ? ".global"

@@ -2,13 +2,7 @@
 #pragma once
 
 #include "policy/code/ptx_index.h"
-
-/* A variable declared inside a function. */
-struct scoped_variable {
-    struct span name;
-    struct span space; /* ".shared" */
-    uint32_t depth;
-};
+#include "policy/fallback/scope.h"
 
 struct emitter {
     struct text *out;
@@ -18,8 +12,7 @@ struct emitter {
     bool force;
 
     const struct ptx_index *index;
-    struct scoped_variable *variables;
-    size_t variable_count, variable_capacity;
+    struct scope scope;
 
     const struct ptx_statement *statement;
     const struct ptx_opcode *opcode;

@@ -2,7 +2,6 @@
 
 #include <stdio.h>
 
-#include "policy/base/array.h"
 #include "policy/fallback/emit.h"
 
 static lowering *const lowerings[] = {[LOWER_ATOMIC] = lower_atomic,
@@ -114,14 +113,11 @@ static bool remember_variables(struct rewrite *rewrite, struct error *error)
         /* A register matters only if it hides a variable of the module. */
         if (ptx_is(statement->word, ".reg") && !ptx_index_symbol(emitter->index, variable.name))
             continue;
-        if (emitter->variable_count == REWRITE_MAX_VARIABLES)
+        if (emitter->scope.count == REWRITE_MAX_VARIABLES)
             return error_set(error, "PTX line %u: more than %d variables are in scope",
                              statement->line, REWRITE_MAX_VARIABLES);
-        if (!ARRAY_RESERVE(emitter->variables, emitter->variable_capacity,
-                           emitter->variable_count + 1))
+        if (!scope_declare(&emitter->scope, variable.name, statement->word, rewrite->parser.depth))
             return error_set(error, "out of memory while lowering PTX");
-        emitter->variables[emitter->variable_count++] =
-            (struct scoped_variable){variable.name, statement->word, rewrite->parser.depth};
     }
     return true;
 }
@@ -214,9 +210,7 @@ static bool rewrite_statement(struct rewrite *rewrite, struct error *error)
         rewrite_directive(rewrite);
         return true;
     case PTX_CLOSE:
-        while (emitter->variable_count &&
-               emitter->variables[emitter->variable_count - 1].depth > rewrite->parser.depth)
-            emitter->variable_count--;
+        scope_return_to(&emitter->scope, rewrite->parser.depth);
         return true;
     default:
         return true;
@@ -247,6 +241,6 @@ bool rewrite_text(const struct ptx_index *index, const struct plan *plan, const 
     } while (fine && rewrite.statement.kind != PTX_END);
     cut(&rewrite, span_of(text.data + text.size, 0));
     text_close(&rewrite.emitter.scratch);
-    free(rewrite.emitter.variables);
+    scope_close(&rewrite.emitter.scope);
     return fine && (!out->failed || error_set(error, "out of memory while lowering PTX"));
 }

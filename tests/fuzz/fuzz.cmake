@@ -6,6 +6,7 @@ set(CUVET_FUZZ_SEEDS "" CACHE PATH "Build for libFuzzer, with the seeds of this 
 
 if(CUVET_FUZZ_SEEDS)
   set(generated ${CUVET_FUZZ_SEEDS})
+  target_compile_options(policy PRIVATE -fsanitize-coverage-ignorelist=${here}/unguided.txt)
 else()
   set(generated ${folder}/seeds)
   set(pair -gencode arch=compute_75,code=sm_75 -gencode arch=compute_90,code=[sm_90,compute_90])

@@ -14,7 +14,9 @@ static void check_arch(struct span code, int32_t arch)
     REQUIRE(sass_merge(&caller, &callee));
     REQUIRE(caller.atomic_count == whole.atomic_count && caller.features == whole.features);
 
-    REQUIRE(sass_describe(&whole, arch, &behaviour));
+    struct sass_glossary glossary = {0};
+    REQUIRE(sass_describe(&whole, arch, &glossary, &behaviour));
+    sass_glossary_close(&glossary);
     check_behaviour(&behaviour);
     free(behaviour.atomics);
     free(behaviour.features);

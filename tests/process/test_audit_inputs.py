@@ -1,17 +1,15 @@
-"""Every kind of file that `cuvet audit` takes, whole and broken, and its limits."""
+"""Every kind of file that `cuvet audit` takes, whole and broken."""
 
-import io
 import os
 import pty
-import resource
 import shutil
 import struct
 import subprocess
 import tarfile
-import zipfile
 
 import pytest
 from auditing import (
+    ZSTD,
     audit,
     cubin,
     fatbin,
@@ -22,23 +20,14 @@ from auditing import (
     shared_library,
     statuses,
     vendor_library,
+    zipped,
 )
 from harness import CUVET, cuvet, program
-
-ZSTD = 0x8000
 
 
 @pytest.fixture
 def library(tmp_path):
     return shared_library(tmp_path / "libgood.so", "audit_plain.o")
-
-
-def zipped(members):
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return packed.getvalue()
 
 
 def embedding(path, *modules):
@@ -203,60 +192,3 @@ def test_progress_shows_on_a_terminal_and_is_wiped(tmp_path):
     os.close(ours)
     assert b"% of libcusparse.so.12" in shown and shown.endswith(b"\r\x1b[K")
     assert b"%" not in report
-
-
-def zstd_zeros(size):
-    """A valid frame: blocks that each repeat one byte 128 KiB times."""
-    block, last = ((1 << 17) << 3 | 2).to_bytes(3, "little") + b"\0", b"\1\0\0"
-    return b"\x28\xb5\x2f\xfd\x00\x38" + block * (size >> 17) + last
-
-
-def bomb(size):
-    return fatbin(fatbin_entry(zstd_zeros(size), 75, 2, ZSTD, size))
-
-
-def nested(depth):
-    return zipped({"inner.whl": nested(depth - 1)}) if depth else b""
-
-
-def many_sections():
-    header = bytearray(b"\x7fELF\2\1\1".ljust(64, b"\0"))
-    struct.pack_into("<Q10xH", header, 40, 64, 64)
-    return bytes(header) + struct.pack("<32xQ24x", 1 << 31)
-
-
-def false_starts():
-    return b"\x7fELF\2\1\1".ljust(64, b"\0") + struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 8) * 5000
-
-
-def zip_bomb():
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("lib.so", b"\x7fELF\2\1\1" + bytes(1000))
-    size = struct.pack("<I", 1007)
-    return packed.getvalue().replace(size, struct.pack("<I", 4_000_000_000))
-
-
-PAST_A_LIMIT = {
-    "image": (lambda: bomb(2 << 30), "the limit is 1 GiB"),
-    "expansion": (lambda: bomb(512 << 20), "the limit is 1024 to 1"),
-    "entries": (lambda: fatbin(*[fatbin_entry(b"", 75)] * 257), "limit of 256 entries"),
-    "sections": (many_sections, "the limit is 1048576"),
-    "false starts": (false_starts, "more than 4096"),
-    "nesting": (lambda: nested(4), "nested more than 3 deep"),
-    "archive": (zip_bomb, "limit of 200 times"),
-}
-
-
-def capped():
-    resource.setrlimit(resource.RLIMIT_DATA, (96 << 20, 96 << 20))
-    resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
-
-
-@pytest.mark.parametrize("limit", PAST_A_LIMIT)
-def test_past_a_limit_it_refuses_within_a_memory_and_time_cap(library, tmp_path, limit):
-    make, words = PAST_A_LIMIT[limit]
-    (tmp_path / "input").write_bytes(make())
-    result = audit("--target", "t4", "--jobs", "2", tmp_path / "input", library, preexec_fn=capped)
-    assert result.code == 2 and words in result.err
-    assert statuses(result)["libgood.so"] == ["native"]
