@@ -1,5 +1,7 @@
 #include "shim/live/loaded_module.h"
 
+#include <sys/mman.h>
+
 #include "policy/base/vendor.h"
 #include "policy/code/ptx.h"
 #include "shim/journal/journal.h"
@@ -155,6 +157,19 @@ struct loaded_kernel *loaded_module_kernel(struct loaded_module *module, const c
     return kernel;
 }
 
+/*
+ * Room to unpack a large image in, or NULL. Page faults would be half of the work, and freeing that
+ * much would raise the threshold up to which malloc() keeps the program's own memory.
+ */
+static void *map_room(const struct code_entry *entry)
+{
+    if (entry->codec == CODEC_NONE || entry->size < (128 << 10) || entry->size > (32 << 20))
+        return NULL;
+    void *room = mmap(NULL, entry->size, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    return room == MAP_FAILED ? NULL : room;
+}
+
 static struct code_image *read_image(const struct loaded_module *module,
                                      const struct code_entry *entry, bool only_if_suspect)
 {
@@ -162,12 +177,16 @@ static struct code_image *read_image(const struct loaded_module *module,
     struct text scratch = {0};
     struct span plain;
     struct code_image *image = NULL;
-    bool ok = module_unpack(entry, &scratch, &plain, &error);
+    void *room = map_room(entry);
+    bool ok = room ? module_unpack_into(entry, room, &plain, &error)
+                   : module_unpack(entry, &scratch, &plain, &error);
     if (ok && (!only_if_suspect || ptx_may_have_faults(plain))) {
         image = malloc(sizeof *image);
         ok = image && image_read_plain(entry, plain, READ_BEHAVIOUR, image, &error);
     }
     text_close(&scratch);
+    if (room)
+        munmap(room, entry->size);
     if (ok)
         return image ? image : &no_image;
     free(image);
