@@ -8,13 +8,14 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("CUVET_BUILD", ROOT / "build"))
 PROGRAMS = BUILD / "programs"
 CUVET = [str(BUILD / "bin/cuvet"), "run", "--log-file=/dev/null"]
-ROUNDS = int(os.environ.get("ROUNDS", "30"))
+ROUNDS = int(os.environ.get("ROUNDS", "100"))
 EIGHT = "--target=t4,a100,a10,l4,rtx4090,h200,b200,rtx5090"
 
 
@@ -80,20 +81,27 @@ def pytorch_start() -> None:
     if not importlib.util.find_spec("torch"):
         print("PyTorch: skipped, since it is not installed")
         return
-    print("PyTorch, from import to the end of its first step, in turn")
-    times, added = [], []
-    with tempfile.TemporaryDirectory() as cache:
+    # Single runs differ by several times the effect, so it takes many.
+    lanes = max(len(os.sched_getaffinity(0)) // 4, 1)
+    print(f"PyTorch, from import to the end of its first step; {ROUNDS} pairs, {lanes} at a time")
+    with tempfile.TemporaryDirectory() as cache, ThreadPoolExecutor(lanes) as pool:
         # A read-only installation would otherwise compile its Python on each import.
         bare = ["env", "-u", "PYTHONDONTWRITEBYTECODE", f"PYTHONPYCACHEPREFIX={cache}"]
         bare += [sys.executable, str(ROOT / "tests/gpu/workloads.py"), "first_step"]
         numbers(bare)  # fills that cache, and the page cache
-        for number in range(ROUNDS):
+        print(f"  one bare run alone: {numbers(bare)[0]:.3f} s")
+
+        def pair(number: int) -> list[float]:
             step = -1 if number % 2 else 1  # which goes first
             plain, ours = [numbers(way) for way in [bare, [*CUVET, "--", *bare]][::step]][::step]
-            times.append([plain[0], ours[0]])
-            added.append((ours[1] - plain[1]) / 1024)
-            print(f"  bare {plain[0]:.3f} s  cuvet {ours[0]:.3f} s, {added[-1]:+.1f} MiB")
-    print(f"  {ratio(times)}, peak memory {statistics.median(added):+.1f} MiB")
+            return [plain[0], ours[0], (ours[1] - plain[1]) / 1024]
+
+        pairs = []
+        for each in pool.map(pair, range(ROUNDS)):
+            pairs.append(each)
+            print("  bare {:.3f} s  cuvet {:.3f} s, {:+.1f} MiB".format(*each))
+    seconds, _, added = (statistics.median(column) for column in zip(*pairs, strict=True))
+    print(f"  bare {seconds:.3f} s  {ratio(pairs)}, peak memory {added:+.1f} MiB")
 
 
 def main() -> None:
