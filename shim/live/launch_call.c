@@ -190,7 +190,8 @@ static void after_success(const struct world *world, const struct launch_call *c
         runs = verdicts_status(&verdicts) == 0;
     }
     note_outcome(sight, runs);
-    if (sight->memo.clean && !world->advising && !call->launch.graph_node)
+    if (sight->memo.clean && !world->advising && !call->launch.graph_node &&
+        !call->launch.cooperative)
         open_envelope(world, sight, &call->launch);
 }
 

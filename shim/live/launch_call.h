@@ -1,5 +1,5 @@
 /*
- * A kernel launch, or a kernel node on its way into a graph. The warm path is inline, here: it
+ * A kernel launch, or a kernel node on its way into a graph. The short way is inline, here: it
  * takes no lock, allocates nothing and asks the driver nothing.
  */
 #pragma once

@@ -59,6 +59,8 @@ def per_call() -> None:
         ("  cuLaunchKernelEx", "stress configured", "", 1),
         ("  cuLaunchKernelEx, with a cluster", "stress cluster", "", 1),
         ("warm launch, shared runtime", "runtime_cost_shared", "", 250),
+        ("  cudaLaunchKernelEx", "runtime_cost_shared configured", "", 250),
+        ("  the same cooperative launch", "runtime_cost_shared cooperative", "", 250),
         ("the same refused launch", "stress refuse", "", 1),
     ):
         words = f"{PROGRAMS}/{command}".split()
