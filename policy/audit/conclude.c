@@ -155,6 +155,24 @@ static struct library_finding finding_for(const struct conclusion *conclusion,
     return finding;
 }
 
+static bool driver_too_old(const struct conclusion *conclusion, const struct ledger_note *note)
+{
+    return note->device != ANY_DEVICE && conclusion->standings[note->device].driver_too_old;
+}
+
+/* No fallback helps where the library's runtime cannot start. */
+static void tell(const struct conclusion *conclusion, const struct ledger_note *note,
+                 struct library_finding finding)
+{
+    struct verdict amended;
+    if (driver_too_old(conclusion, note)) {
+        amended = *finding.verdict;
+        code_withdraw_fallback(&amended);
+        finding.verdict = &amended;
+    }
+    conclusion->listener->finding(conclusion->listener->context, &finding);
+}
+
 /* By majority vote. Its fix may offer the fallback only if that runs them all. */
 static const struct ledger_note *most_typical(const struct ledger_note *notes, size_t count)
 {
@@ -182,13 +200,14 @@ static void tell_folded(const struct conclusion *conclusion, const struct ledger
     else
         text_printf(&effect, "%zu of its %zu kernels %s", count, conclusion->kernel_count,
                     note->is_absence ? "cannot be launched on this device" : "are like this");
-    if (!is_served(conclusion, note) && lowered && lowered < count)
+    if (!is_served(conclusion, note) && !driver_too_old(conclusion, note) && lowered &&
+        lowered < count)
         text_printf(&effect, "; --fallback auto would run %zu", lowered);
 
     struct library_finding finding = finding_for(conclusion, note);
     finding.symbol = NULL;
     finding.effect = text_string(&effect);
-    conclusion->listener->finding(conclusion->listener->context, &finding);
+    tell(conclusion, note, finding);
     text_close(&effect);
 }
 
@@ -216,10 +235,8 @@ static void tell_findings(const struct conclusion *conclusion)
             tell_folded(conclusion, run, count);
             continue;
         }
-        for (size_t i = 0; i < count; i++) {
-            const struct library_finding finding = finding_for(conclusion, &run[i]);
-            conclusion->listener->finding(conclusion->listener->context, &finding);
-        }
+        for (size_t i = 0; i < count; i++)
+            tell(conclusion, &run[i], finding_for(conclusion, &run[i]));
     }
 }
 

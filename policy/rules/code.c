@@ -2,8 +2,11 @@
 
 #include <cuda.h>
 #include <inttypes.h>
+#include <string.h>
 
 #include "policy/device/driver_branch.h"
+
+static const char fallback_offer[] = "; without the source, --fallback auto would run the kernel";
 
 static void fix_gencode(struct verdict *verdict, const struct device *device)
 {
@@ -88,7 +91,14 @@ void code_judge_module(const struct device *device, const struct code_module *mo
                                   ? add_no_image(device, module, verdicts)
                                   : add_too_new(device, choice.entry->ptx_version, verdicts);
     if (fallback_runs)
-        verdict_fix(verdict, "; without the source, --fallback auto would run the kernel");
+        verdict_fix(verdict, "%s", fallback_offer);
+}
+
+void code_withdraw_fallback(struct verdict *verdict)
+{
+    char *offer = strstr(verdict->fix, fallback_offer);
+    if (offer)
+        *offer = '\0';
 }
 
 void code_judge_toolkit(const struct device *device, int64_t cuda_version,

@@ -12,6 +12,9 @@
 void code_judge_module(const struct device *device, const struct code_module *module,
                        bool fallback_runs, struct verdicts *verdicts);
 
+/* Takes that offer back. */
+void code_withdraw_fallback(struct verdict *verdict);
+
 /* driver-too-old, for a program or cubin of this CUDA version (12040). */
 void code_judge_toolkit(const struct device *device, int64_t cuda_version,
                         struct verdicts *verdicts);

@@ -93,6 +93,17 @@ def test_a_cuda_12_program_needs_a_525_driver():
     assert "sm_60 were not decoded" in result.finding("unchecked")["message"]
 
 
+def test_no_fallback_is_offered_where_the_driver_is_too_old(tmp_path):
+    image = cubin(tmp_path / "k.cubin", "sm_90", kernel("k"))
+    packed = tmp_path / "k.fatbin"
+    images = (f"kind=elf,sm=90,file={image}", f"kind=ptx,sm=90,file={image.with_suffix('.source')}")
+    output_of("fatbinary", f"--create={packed}", *(f"--image3={each}" for each in images))
+    for path in (program("newer_shared13"), packed):
+        for target, offered in (("t4", True), ("t4@535", False)):
+            finding = audit("--target", target, path).finding("no-kernel-image")
+            assert ("--fallback" in finding["effect"] + finding["fix"]) == offered
+
+
 def test_ptx_can_be_too_new_for_a_driver_of_its_own_major_version():
     result = audit("--target", "l4@535,l4@550", program("audit_volta12.o"))
     assert statuses(result) == {"audit_volta12.o": ["fallback", "jit"]}
