@@ -34,13 +34,19 @@ BARE static dlsym_function *next(void)
     return next_dlsym;
 }
 
-static const struct hook *driver_hook(const char *symbol)
+static const struct hook *any_hook(const char *symbol)
 {
     for (size_t i = 0; i < HOOK_COUNT; i++) {
-        if (hooks[i].version && strcmp(hooks[i].symbol, symbol) == 0)
+        if (strcmp(hooks[i].symbol, symbol) == 0)
             return &hooks[i];
     }
     return NULL;
+}
+
+static const struct hook *driver_hook(const char *symbol)
+{
+    const struct hook *hook = any_hook(symbol);
+    return hook && hook->version ? hook : NULL;
 }
 
 /* Fails, and leaves dlerror() a message, as if we exported no such symbol. */
@@ -62,11 +68,13 @@ static void *find_in_library(void *handle, const char *symbol)
     return hook_wrap(hook, found);
 }
 
-static dlsym_function *route_cuda_name(void *handle, const char *symbol)
+static dlsym_function *route_cuda_name(void *handle, const char *symbol, const void *caller)
 {
     if (here.inside)
         return next();
-    variables_restore();
+    const struct hook *hook = any_hook(symbol);
+    if (hook)
+        variables_before_lookup(hook, caller);
     if (strncmp(symbol, "cuptiSubscribe", strlen("cuptiSubscribe")) == 0)
         static_runtime_give_way();
     if (symbol[2] == 'p' || symbol[2] == 'd')
@@ -74,18 +82,17 @@ static dlsym_function *route_cuda_name(void *handle, const char *symbol)
     if (handle != RTLD_DEFAULT && handle != RTLD_NEXT)
         return find_in_library;
     /* These two find our export by themselves, which is right only if a driver is behind it. */
-    const struct hook *hook = driver_hook(symbol);
     return hook && !hook_find_next(hook) && hook_of_stub(hook_libc_dlsym(RTLD_DEFAULT, symbol))
                ? find_nothing
                : next();
 }
 
 /* Called by the stub, which then jumps to the function returned. */
-BARE dlsym_function *hook_route_dlsym(void *handle, const char *symbol)
+BARE dlsym_function *hook_route_dlsym(void *handle, const char *symbol, const void *caller)
 {
     const bool is_cuda =
         symbol && symbol[0] == 'c' && symbol[1] == 'u' &&
         ((symbol[2] >= 'A' && symbol[2] <= 'Z') || (symbol[2] == 'd' && symbol[3] == 'a') ||
          (symbol[2] == 'p' && symbol[3] == 't' && symbol[4] == 'i'));
-    return is_cuda ? route_cuda_name(handle, symbol) : next();
+    return is_cuda ? route_cuda_name(handle, symbol, caller) : next();
 }

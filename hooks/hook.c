@@ -70,6 +70,11 @@ void hook_bind_exports(void)
     }
 }
 
+const void *hook_export(const struct hook *hook)
+{
+    return hook_stubs + (hook - hooks) * HOOK_WAYS * HOOK_STUB_BYTES;
+}
+
 const struct hook *hook_of_stub(const void *address)
 {
     const size_t row = ((uintptr_t)address - (uintptr_t)hook_stubs) / HOOK_STUB_BYTES / HOOK_WAYS;

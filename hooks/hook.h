@@ -50,6 +50,9 @@ void hook_bind_exports(void);
 /* A stub that forwards to `target`; or `target` itself, once the row has no stub left. */
 void *hook_wrap(const struct hook *hook, void *target);
 
+/* Its first stub. */
+const void *hook_export(const struct hook *hook);
+
 /* NULL if the address is no stub. */
 const struct hook *hook_of_stub(const void *address);
 

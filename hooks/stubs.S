@@ -69,6 +69,7 @@ dlsym:
     .cfi_adjust_cfa_offset 8
     pushq %rdx
     .cfi_adjust_cfa_offset 8
+    movq 24(%rsp), %rdx
     call hook_route_dlsym
     popq %rdx
     .cfi_adjust_cfa_offset -8

@@ -3,10 +3,13 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "hooks/hook.h"
 #include "shim/journal/journal.h"
 #include "shim/system/dynamic.h"
 #include "shim/system/objects.h"
+
+enum {
+    MOST_TRIES = 1000
+};
 
 struct survey {
     uint64_t loads; /* how many objects the process has ever loaded */
@@ -58,6 +61,21 @@ static void find_globals(struct survey *survey)
     dlerror();
 }
 
+/* A program gets its own copy of a library's variable, which the loader has filled from our stub.
+ */
+static void copy_again(const struct dl_phdr_info *object, const struct dynamic *dynamic,
+                       struct survey *survey)
+{
+    for (size_t row = 0; row < HOOK_COUNT; row++) {
+        const __typeof__(*survey->names) name = survey->names[row];
+        void **copy =
+            name.is_global ? dynamic_variable(dynamic, hooks[row].symbol, name.hash) : NULL;
+        if (copy && memcmp(copy, hook_export(&hooks[row]), sizeof *copy) == 0 &&
+            !dynamic_rebind(object, copy, *(void **)name.variable))
+            survey->failure = errno;
+    }
+}
+
 /*
  * As the loader would have bound them without us: to the global one before the object's own. The
  * loader's list is locked meanwhile, so no two threads change a page's protection at once.
@@ -66,7 +84,12 @@ static int rebind(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     struct survey *survey = context;
+    /* A newer object may be half relocated, and its pages not yet ours to protect. */
+    if (object->dlpi_adds != survey->loads)
+        return 1;
     const struct dynamic dynamic = dynamic_of(object);
+    if (!*object->dlpi_name)
+        copy_again(object, &dynamic, survey);
     for (size_t i = 0; i < dynamic.relocation_count; i++) {
         void **reference = dynamic_variable_reference(&dynamic, i);
         const struct hook *hook = reference ? hook_of_stub(*reference) : NULL;
@@ -74,7 +97,7 @@ static int rebind(struct dl_phdr_info *object, size_t size, void *context)
             continue;
         const __typeof__(*survey->names) name = survey->names[hook - hooks];
         void *own = name.is_global ? NULL : dynamic_variable(&dynamic, hook->symbol, name.hash);
-        if (name.variable && !dynamic_rebind(&dynamic, reference, own ? own : name.variable))
+        if (name.variable && !dynamic_rebind(object, reference, own ? own : name.variable))
             survey->failure = errno;
     }
     return 0;
@@ -83,17 +106,28 @@ static int rebind(struct dl_phdr_info *object, size_t size, void *context)
 void variables_restore(void)
 {
     const int saved_errno = errno;
-    struct survey survey = {0};
-    objects_each(find_variables, &survey);
-    if (survey.found) {
-        find_globals(&survey);
-        objects_each(rebind, &survey);
-    }
-    if (survey.loads)
+    struct survey survey;
+    bool overtaken;
+    int tries = 0;
+    do {
+        survey = (struct survey){0};
+        objects_each(find_variables, &survey);
+        if (survey.found)
+            find_globals(&survey);
+        overtaken = survey.found && objects_each(rebind, &survey);
+    } while (overtaken && ++tries < MOST_TRIES);
+    if (survey.loads && !overtaken)
         clean_at = survey.loads;
     if (survey.failure)
         journal_trouble("a library's variables are named after CUDA functions and are bound to "
                         "cuvet's (%s); it may crash unless built with -Wl,-Bsymbolic",
                         strerror(survey.failure));
     errno = saved_errno;
+}
+
+void variables_before_lookup(const struct hook *hook, const void *caller)
+{
+    const struct dynamic dynamic = dynamic_at(caller);
+    if (dynamic_variable(&dynamic, hook->symbol, dynamic_hash(hook->symbol)))
+        variables_restore();
 }

@@ -1,9 +1,10 @@
 #include "shim/live/bypassed.h"
 
+#include <link.h>
+
 #include "shim/live/call.h"
 #include "shim/live/report.h"
 #include "shim/system/file.h"
-#include "shim/system/objects.h"
 
 static bool driver_was_started(const struct driver *driver)
 {
@@ -18,17 +19,23 @@ static bool driver_was_started(const struct driver *driver)
     return started;
 }
 
-static int is_driver(struct dl_phdr_info *object, size_t size, void *unused)
+/*
+ * This runs in every process, so it must not take the lock on the loader's list: a forked child may
+ * have inherited that, held. The loader pins every object before it runs destructors.
+ */
+static bool driver_is_loaded(void)
 {
-    (void)size;
-    (void)unused;
-    return strstr(object->dlpi_name, "libcuda.so") != NULL;
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        if (strstr(object->l_name, "libcuda.so"))
+            return true;
+    }
+    return false;
 }
 
 void bypassed_check(void)
 {
     struct driver driver;
-    if (world_was_announced() || !objects_each(is_driver, NULL))
+    if (world_was_announced() || !driver_is_loaded())
         return;
     here.inside = true;
     if (driver_open(&driver, false) && driver_was_started(&driver)) {

@@ -17,7 +17,7 @@ static void enter_child(void)
     forks++;
     abandoned = abandoned || pthread_mutex_trylock(&lock) != 0;
     if (abandoned) {
-        here.thread = NULL;
+        thread_disown();
     } else {
         threads_enter_child();
         pthread_mutex_unlock(&lock);

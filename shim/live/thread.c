@@ -26,8 +26,7 @@ static void empty_cache(struct thread *thread)
 static void thread_end(void *ending)
 {
     struct thread *thread = ending;
-    here.warm = 0;
-    here.thread = NULL;
+    thread_disown();
     if (!live_usable())
         return;
     live_lock();

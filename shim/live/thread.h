@@ -42,6 +42,13 @@ static inline void threads_forget_sights(void)
 /* The calling thread's, with its cache up to date. NULL if memory ran out. */
 struct thread *thread_get(void);
 
+/* A warm launch trusts `here.thread` while `here.warm` is set, so they go together. */
+static inline void thread_disown(void)
+{
+    here.warm = 0;
+    here.thread = NULL;
+}
+
 static inline void thread_count(struct thread *thread, enum counter counter)
 {
     const uint64_t count = atomic_load_explicit(&thread->counts[counter], memory_order_relaxed);

@@ -1,5 +1,6 @@
 #include "shim/system/dynamic.h"
 
+#include <dlfcn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -13,16 +14,15 @@ static const ElfW(Phdr) * segment_of(const struct dl_phdr_info *object, uint32_t
     return NULL;
 }
 
-struct dynamic dynamic_of(const struct dl_phdr_info *object)
+/* `start` is where the object begins in memory. */
+static struct dynamic read_section(const ElfW(Dyn) * entry, uintptr_t bias, uintptr_t start)
 {
-    struct dynamic dynamic = {.object = object};
-    const uintptr_t bias = object->dlpi_addr;
-    const ElfW(Phdr) *segment = segment_of(object, PT_DYNAMIC);
-    for (const ElfW(Dyn) *entry = segment ? (const void *)(bias + segment->p_vaddr) : NULL;
-         entry && entry->d_tag != DT_NULL; entry++) {
-        /* The loader adds the bias itself, unless the segment is read-only, as the vDSO's is. */
+    const uintptr_t largest_object = (uintptr_t)64 << 30;
+    struct dynamic dynamic = {.bias = bias};
+    for (; entry && entry->d_tag != DT_NULL; entry++) {
+        /* The loader adds the bias itself, unless the section is read-only, as the vDSO's is. */
         const uintptr_t value = entry->d_un.d_ptr;
-        const void *address = (const void *)(value < bias ? value + bias : value);
+        const void *address = (const void *)(value - start < largest_object ? value : value + bias);
         if (entry->d_tag == DT_SYMTAB)
             dynamic.symbols = address;
         else if (entry->d_tag == DT_STRTAB)
@@ -35,10 +35,29 @@ struct dynamic dynamic_of(const struct dl_phdr_info *object)
             dynamic.relocation_count = value / sizeof(ElfW(Rela));
     }
     if (!dynamic.symbols || !dynamic.names)
-        return (struct dynamic){.object = object};
+        return (struct dynamic){0};
     if (!dynamic.relocations)
         dynamic.relocation_count = 0;
     return dynamic;
+}
+
+struct dynamic dynamic_of(const struct dl_phdr_info *object)
+{
+    const uintptr_t bias = object->dlpi_addr;
+    const ElfW(Phdr) *section = segment_of(object, PT_DYNAMIC);
+    const ElfW(Phdr) *first = segment_of(object, PT_LOAD);
+    return section && first
+               ? read_section((const void *)(bias + section->p_vaddr), bias, bias + first->p_vaddr)
+               : (struct dynamic){0};
+}
+
+struct dynamic dynamic_at(const void *address)
+{
+    Dl_info where;
+    const struct link_map *map = NULL;
+    return dladdr1(address, &where, (void **)&map, RTLD_DL_LINKMAP) && map
+               ? read_section(map->l_ld, map->l_addr, (uintptr_t)where.dli_fbase)
+               : (struct dynamic){0};
 }
 
 uint32_t dynamic_hash(const char *name)
@@ -67,7 +86,7 @@ void *dynamic_variable(const struct dynamic *dynamic, const char *name, uint32_t
         if ((hashes[i - first] | 1) == (hash | 1) && symbol->st_shndx != SHN_UNDEF &&
             ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT &&
             strcmp(dynamic->names + symbol->st_name, name) == 0)
-            return (void *)(dynamic->object->dlpi_addr + symbol->st_value);
+            return (void *)(dynamic->bias + symbol->st_value);
     }
     return NULL;
 }
@@ -80,7 +99,7 @@ void **dynamic_variable_reference(const struct dynamic *dynamic, size_t index)
         relocation->r_offset % sizeof(void *) ||
         ELF64_ST_TYPE(dynamic->symbols[ELF64_R_SYM(relocation->r_info)].st_info) != STT_OBJECT)
         return NULL;
-    return (void **)(dynamic->object->dlpi_addr + relocation->r_offset);
+    return (void **)(dynamic->bias + relocation->r_offset);
 }
 
 static int protection_at(const struct dl_phdr_info *object, uintptr_t offset, uintptr_t page)
@@ -99,12 +118,12 @@ static int protection_at(const struct dl_phdr_info *object, uintptr_t offset, ui
     return PROT_READ;
 }
 
-bool dynamic_rebind(const struct dynamic *dynamic, void **reference, void *variable)
+bool dynamic_rebind(const struct dl_phdr_info *object, void **reference, void *variable)
 {
     const uintptr_t page = (uintptr_t)sysconf(_SC_PAGESIZE);
     const uintptr_t address = (uintptr_t)reference;
     void *start = (void *)(address / page * page);
-    const int was = protection_at(dynamic->object, address - dynamic->object->dlpi_addr, page);
+    const int was = protection_at(object, address - object->dlpi_addr, page);
     if (mprotect(start, page, was | PROT_WRITE) != 0)
         return false;
     *reference = variable;

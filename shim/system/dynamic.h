@@ -1,6 +1,6 @@
 /*
  * The dynamic symbols and relocations of a loaded object. The loader has already trusted these
- * tables. Use them within objects_each(), which keeps the object loaded.
+ * tables. The caller keeps the object loaded, as objects_each() does.
  */
 #pragma once
 
@@ -9,7 +9,7 @@
 #include "policy/base/base.h"
 
 struct dynamic {
-    const struct dl_phdr_info *object;
+    uintptr_t bias;
     const ElfW(Sym) * symbols;
     const char *names;
     const uint32_t *hash_table; /* NULL if it has only the old System V kind */
@@ -18,6 +18,9 @@ struct dynamic {
 };
 
 struct dynamic dynamic_of(const struct dl_phdr_info *object);
+
+/* Of the object at this address. It takes the lock that dlsym() takes, and not the list's. */
+struct dynamic dynamic_at(const void *address);
 
 uint32_t dynamic_hash(const char *name);
 
@@ -28,4 +31,4 @@ void *dynamic_variable(const struct dynamic *dynamic, const char *name, uint32_t
 void **dynamic_variable_reference(const struct dynamic *dynamic, size_t index);
 
 /* Changes such a place, even if the loader has made it read-only. Sets errno if it fails. */
-bool dynamic_rebind(const struct dynamic *dynamic, void **reference, void *variable);
+bool dynamic_rebind(const struct dl_phdr_info *object, void **reference, void *variable);

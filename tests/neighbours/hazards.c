@@ -1,6 +1,8 @@
 /* Legal orders of events that a preload can get wrong. Usage: hazards CASE [PLUG-IN] */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <search.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -89,6 +91,49 @@ static void fork_handler(void)
     pthread_join(thread, NULL);
 }
 
+static volatile bool parking;
+static sem_t parked, released;
+
+/* cuvet calls this with its registries locked. */
+void *tsearch(const void *key, void **root, int (*compare)(const void *, const void *))
+{
+    Dl_info caller;
+    if (parking && dladdr(__builtin_return_address(0), &caller) &&
+        strstr(caller.dli_fname, "libcuvet")) {
+        parking = false;
+        sem_post(&parked);
+        sem_wait(&released);
+    }
+    return ((__typeof__(&tsearch))dlsym(RTLD_NEXT, "tsearch"))(key, root, compare);
+}
+
+static void *allocate(void *unused)
+{
+    CUdeviceptr block;
+    MUST(cuCtxSetCurrent(context));
+    MUST(cuMemAlloc(&block, 256));
+    return unused;
+}
+
+static void fork_while_locked(void)
+{
+    CUfunction function = function_of(load_kernels(1), 0);
+    MUST(launch(function, 32, 0));
+    sem_init(&parked, 0, 0);
+    sem_init(&released, 0, 0);
+    parking = true;
+    pthread_t thread;
+    must(pthread_create(&thread, NULL, allocate, NULL) == 0, "a thread");
+    sem_wait(&parked);
+    if (fork() == 0)
+        _exit(launch(function, 32, 0) != CUDA_ERROR_NOT_INITIALIZED);
+    int status = 1;
+    wait(&status);
+    must(status == 0, "the child's exit");
+    sem_post(&released);
+    pthread_join(thread, NULL);
+}
+
 static void leave(int number)
 {
     (void)number;
@@ -141,6 +186,7 @@ int main(int argc, char **argv)
     } cases[] = {{"closed-image", closed_image},
                  {"constructor", constructor},
                  {"fork-handler", fork_handler},
+                 {"fork-while-locked", fork_while_locked},
                  {"signal", exit_from_signal},
                  {"reset", reset},
                  {"many", many}};

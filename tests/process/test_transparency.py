@@ -166,7 +166,9 @@ def test_needs_only_the_c_library():
 
 
 @anywhere
-@pytest.mark.parametrize("hazard", ["closed-image", "fork-handler", "constructor"])
+@pytest.mark.parametrize(
+    "hazard", ["closed-image", "fork-handler", "fork-while-locked", "constructor"]
+)
 def test_timing_that_has_hung_or_crashed_a_preload(place, hazard):
     result = preloaded(program("hazards"), hazard, program("libhazard_plugin.so"), env=place)
     assert result.code == 0, result.err
@@ -202,3 +204,59 @@ def test_such_variables_read_as_null_from_the_start():
     reader = "import ctypes; print(ctypes.CDLL(None).driver_is_loaded())"
     preload = f"{SHIM}:{program('libvariables_plugin.so')}"
     assert preloaded(sys.executable, "-c", reader, env={}, preload=preload).out == "0\n"
+
+
+def compiled(path, source, *flags):
+    result = run("gcc", "-xc", "-", "-xnone", "-o", path, *flags, input=source)
+    assert result.code == 0, result.err
+    return path
+
+
+def test_such_a_variable_that_the_program_copies(tmp_path):
+    source = "extern void *cuInit; int main(void) { return cuInit != 0; }"
+    reader = compiled(tmp_path / "reader", source, program("libvariables_plugin.so"))
+    assert "R_X86_64_COPY" in run("readelf", "-r", reader).out
+    assert preloaded(reader, env={"LD_LIBRARY_PATH": PROGRAMS}).code == 0
+
+
+@pytest.mark.parametrize("address", ["0x3000000000", "0x7ffff0000000", "0x800000000000"])
+def test_libraries_that_do_not_get_their_link_address(tmp_path, address):
+    flags = ("-shared", f"-Wl,-Ttext-segment={address}")
+    libraries = [compiled(tmp_path / f"lib{name}.so", f"int {name};", *flags) for name in "ab"]
+    main = "int main(void) { return 0; }"
+    unchanged(compiled(tmp_path / "main", main, "-Wl,--no-as-needed", *libraries))
+
+
+def test_a_look_up_does_not_wait_for_a_thread_that_walks_the_libraries():
+    """As threadpoolctl does: that thread needs the interpreter's lock, which the look-up holds."""
+    script = """if True:
+        import ctypes, threading
+        libc, inside, done = ctypes.CDLL(None), threading.Event(), threading.Event()
+        visit = ctypes.CFUNCTYPE(ctypes.c_int)(lambda: inside.set() or done.wait())
+        threading.Thread(target=libc.dl_iterate_phdr, args=(visit, None)).start()
+        inside.wait()
+        print([hasattr(libc, name) for name in ("cudaMalloc", "cuInit", "cuNothing")])
+        done.set()"""
+    unchanged(sys.executable, "-c", script)
+
+
+def test_a_child_can_exit_though_it_was_forked_during_such_a_walk(tmp_path):
+    source = """
+        #define _GNU_SOURCE
+        #include <link.h>
+        #include <pthread.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        static _Atomic int inside;
+        static int stay(struct dl_phdr_info *o, size_t s, void *c) { inside = 1; return pause(); }
+        static void *walk(void *unused) { dl_iterate_phdr(stay, 0); return unused; }
+        int main(void) {
+            pthread_t thread;
+            int status = 1;
+            pthread_create(&thread, 0, walk, 0);
+            while (!inside) usleep(100);
+            if (!fork()) { alarm(20); return 0; }
+            wait(&status);
+            _exit(status != 0);
+        }"""
+    unchanged(compiled(tmp_path / "main", source, "-pthread"))
