@@ -3,6 +3,7 @@
 import importlib.util
 import math
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -16,6 +17,7 @@ BUILD = Path(os.environ.get("CUVET_BUILD", ROOT / "build"))
 PROGRAMS = BUILD / "programs"
 CUVET = [str(BUILD / "bin/cuvet"), "run", "--log-file=/dev/null"]
 ROUNDS = int(os.environ.get("ROUNDS", "100"))
+PROCESS_ROUNDS = 30
 EIGHT = "--target=t4,a100,a10,l4,rtx4090,h200,b200,rtx5090"
 
 
@@ -55,26 +57,33 @@ def within_one_process() -> None:
 
 
 def between_processes() -> None:
-    print("<<<>>>, a process each, in turn; the best of 5 medians")
+    print(f"<<<>>>, a process each; {PROCESS_ROUNDS} rounds, each in a new order")
     static = [str(PROGRAMS / "runtime_cost_static"), "100"]
     shared = [str(PROGRAMS / "runtime_cost_shared"), "100"]
     ways = {
         "bare": static,
+        "control: bare again": static,
         "cuvet": [*CUVET, "--", *static],
         "bare, shared runtime": shared,
         "cuvet, shared runtime": [*CUVET, "--", *shared],
         "cuvet with a CUPTI callback": [*CUVET, "--static-runtime=on", "--", *static],
     }
-    rounds = [{label: numbers(way)[0] for label, way in ways.items()} for _ in range(5)]
-    best = {label: min(each[label] for each in rounds) for label in ways}
-    best["CUDA_LAUNCH_BLOCKING=1"] = numbers(["env", "CUDA_LAUNCH_BLOCKING=1", *static])[0]
+    rounds = [
+        {label: numbers(ways[label])[0] for label in random.sample(list(ways), len(ways))}
+        for _ in range(PROCESS_ROUNDS)
+    ]
+    for label in ways:
+        base = "bare, shared runtime" if "shared" in label else "bare"
+        time = statistics.median(each[label] for each in rounds)
+        pairs = [[each[base], each[label]] for each in rounds]
+        print(f"  {label:34} {time:7.0f} ns  {'' if label == base else ratio(pairs)}")
+    slow = {"CUDA_LAUNCH_BLOCKING=1": ["env", "CUDA_LAUNCH_BLOCKING=1", *static]}
     if shutil.which("compute-sanitizer"):
-        best["compute-sanitizer"] = numbers(["compute-sanitizer", static[0], "10"])[0]
-    for label, time in best.items():
-        bare = best["bare, shared runtime" if "shared" in label else "bare"]
-        print(f"  {label:34} {time:7.0f} ns  {time / bare:.3f}x")
-    spread = [each["bare"] for each in rounds]
-    print(f"  (bare ranged from {min(spread):.0f} to {max(spread):.0f} ns)")
+        slow["compute-sanitizer"] = ["compute-sanitizer", static[0], "10"]
+    bare = statistics.median(each["bare"] for each in rounds)
+    for label, way in slow.items():
+        time = numbers(way)[0]
+        print(f"  {label:34} {time:7.0f} ns  {time / bare:.1f}x, run once")
 
 
 def pytorch_start() -> None:
