@@ -12,7 +12,8 @@ enum {
     MOST_COPIES = 64
 };
 
-THREAD_LOCAL struct linked_callers linked_callers;
+THREAD_LOCAL struct linked_binding linked_bindings[4];
+THREAD_LOCAL uint32_t linked_seen;
 _Atomic uint32_t linked_generation;
 
 /*
@@ -172,28 +173,6 @@ static cudaError_t no_library(void)
     return cudaErrorInsufficientDriver;
 }
 
-/* Every row at once, so that no later call waits for the loader. */
-static void bind_rows(struct linked_copy *copy, const char *stem)
-{
-    for (size_t row = 0; row < HOOK_COUNT; row++) {
-        void *target = hooks[row].name == stem ? find_target(copy, &hooks[row]) : NULL;
-        for (size_t way = 0; target && way < LINKED_VERSIONS; way++)
-            atomic_store(&copy->targets[way][row * HOOK_WAYS + way], target);
-    }
-    atomic_store(&copy->bound, true);
-}
-
-static void remember(struct linked_binding binding, uint32_t generation)
-{
-    struct linked_binding *bindings = linked_callers.bindings;
-    if (linked_callers.generation != generation)
-        linked_callers = (struct linked_callers){.generation = generation};
-    if (memcmp(&binding, bindings, sizeof binding) != 0) {
-        memmove(&bindings[1], bindings, sizeof linked_callers.bindings - sizeof binding);
-        bindings[0] = binding;
-    }
-}
-
 void *linked_bind(uint32_t stub, const void *caller)
 {
     const struct hook *hook = &hooks[stub / HOOK_WAYS];
@@ -201,18 +180,31 @@ void *linked_bind(uint32_t stub, const void *caller)
     struct survey survey = {.stem = hook->name, .caller = (uintptr_t)caller};
     objects_each(visit, &survey);
     struct linked_copy *copy = choose(&survey, hook, linked_major(stub));
-    if (copy && !atomic_load(&copy->bound))
-        bind_rows(copy, hook->name);
-    _Atomic(void *) *targets = copy ? copy->targets[stub % HOOK_WAYS] : NULL;
-    void *target = targets ? atomic_load(&targets[stub]) : NULL;
+    /* Every row at once, so that no later call waits for the loader. */
+    if (copy && !atomic_load(&copy->bound)) {
+        for (size_t row = 0; row < HOOK_COUNT; row++) {
+            if (hooks[row].name == hook->name)
+                atomic_store(&copy->targets[row], find_target(copy, &hooks[row]));
+        }
+        atomic_store(&copy->bound, true);
+    }
+    void *target = copy ? atomic_load(&copy->targets[hook - hooks]) : NULL;
     if (!target) {
         target = find_target(NULL, hook);
         target = target ? target : hook_find_own(hook, caller);
         return target ? target : (void *)no_library;
     }
+
     /* Code that lies in no object, as a JIT's does, is remembered by its one address. */
-    remember(survey.end ? (struct linked_binding){survey.start, survey.end - survey.start, targets}
-                        : (struct linked_binding){survey.caller, 1, targets},
-             generation);
+    const struct linked_binding binding = {survey.end ? survey.start : survey.caller,
+                                           survey.end ? survey.end - survey.start : 1,
+                                           linked_key(stub), copy};
+    if (linked_seen != generation)
+        memset(linked_bindings, 0, sizeof linked_bindings);
+    linked_seen = generation;
+    if (memcmp(&binding, linked_bindings, sizeof binding) != 0) {
+        memmove(&linked_bindings[1], linked_bindings, sizeof linked_bindings - sizeof binding);
+        linked_bindings[0] = binding;
+    }
     return target;
 }

@@ -7,13 +7,8 @@
 
 #include "hooks/hook.h"
 
-enum {
-    LINKED_VERSIONS = 2
-};
-
 struct linked_copy {
-    /* For each version that callers may ask for, by stub; NULL for the stubs of all else. */
-    _Atomic(void *) targets[LINKED_VERSIONS][HOOK_COUNT * HOOK_WAYS];
+    _Atomic(void *) targets[HOOK_COUNT];
     _Atomic bool bound;
     void *library;
     int32_t major;     /* 0 if it has neither of our versions */
@@ -22,18 +17,15 @@ struct linked_copy {
     struct linked_copy *next;
 };
 
+/* The last objects that called from this thread. */
 struct linked_binding {
     uintptr_t start, size;
-    _Atomic(void *) *targets;
+    const char *key;
+    struct linked_copy *copy;
 };
 
-/* The last objects that called from this thread. */
-struct linked_callers {
-    uint32_t generation;
-    struct linked_binding bindings[4];
-};
-
-extern THREAD_LOCAL struct linked_callers linked_callers;
+extern THREAD_LOCAL struct linked_binding linked_bindings[4];
+extern THREAD_LOCAL uint32_t linked_seen;
 
 /* Raised when an object may have gone, and another taken its addresses. */
 extern HIDDEN _Atomic uint32_t linked_generation;
@@ -44,6 +36,12 @@ COLD void *linked_bind(uint32_t stub, const void *caller);
 static inline int32_t linked_major(uint32_t stub)
 {
     return 12 + (int32_t)(stub % HOOK_WAYS);
+}
+
+/* Tells one library and version from another: the stem is one string, and longer than the ways. */
+static inline const char *linked_key(uint32_t stub)
+{
+    return hooks[stub / HOOK_WAYS].name + stub % HOOK_WAYS;
 }
 
 static inline struct runtime_call linked_call(uint32_t stub, const void *caller, const void *kernel,
@@ -59,11 +57,12 @@ static inline struct runtime_call linked_call(uint32_t stub, const void *caller,
 /* `caller` is any address within the calling object. NULL if this thread has not bound it. */
 static inline const struct linked_binding *linked_known(uint32_t stub, const void *caller)
 {
-    if (linked_callers.generation != atomic_load_explicit(&linked_generation, memory_order_relaxed))
+    if (linked_seen != atomic_load_explicit(&linked_generation, memory_order_relaxed))
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(linked_callers.bindings); i++) {
-        const struct linked_binding *binding = &linked_callers.bindings[i];
-        if ((uintptr_t)caller - binding->start < binding->size && binding->targets[stub])
+    for (size_t i = 0; i < COUNT_OF(linked_bindings); i++) {
+        const struct linked_binding *binding = &linked_bindings[i];
+        if ((uintptr_t)caller - binding->start < binding->size &&
+            binding->key == linked_key(stub) && binding->copy->targets[stub / HOOK_WAYS])
             return binding;
     }
     return NULL;
@@ -72,5 +71,5 @@ static inline const struct linked_binding *linked_known(uint32_t stub, const voi
 static inline void *linked_target(uint32_t stub, const void *caller)
 {
     const struct linked_binding *binding = linked_known(stub, caller);
-    return binding ? binding->targets[stub] : linked_bind(stub, caller);
+    return binding ? binding->copy->targets[stub / HOOK_WAYS] : linked_bind(stub, caller);
 }

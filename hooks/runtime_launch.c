@@ -42,7 +42,7 @@ NEVER_INLINE static cudaError_t long_way(const void *kernel, struct passed_dim3 
     const struct linked_binding *binding = linked_known(stub, caller);
     if (binding && !here.outer) {
         last.stub = stub;
-        last.generation = linked_callers.generation;
+        last.generation = linked_seen;
         last.start = binding->start;
         last.size = binding->size;
         last.real = real;
