@@ -34,19 +34,13 @@ BARE static dlsym_function *next(void)
     return next_dlsym;
 }
 
-static const struct hook *any_hook(const char *symbol)
+static const struct hook *hook_named(const char *symbol)
 {
     for (size_t i = 0; i < HOOK_COUNT; i++) {
         if (strcmp(hooks[i].symbol, symbol) == 0)
             return &hooks[i];
     }
     return NULL;
-}
-
-static const struct hook *driver_hook(const char *symbol)
-{
-    const struct hook *hook = any_hook(symbol);
-    return hook && hook->version ? hook : NULL;
 }
 
 /* Fails, and leaves dlerror() a message, as if we exported no such symbol. */
@@ -58,7 +52,7 @@ static void *find_nothing(void *handle, const char *symbol)
 
 static void *find_in_library(void *handle, const char *symbol)
 {
-    const struct hook *hook = driver_hook(symbol);
+    const struct hook *hook = hook_named(symbol);
     startup_saw_lookup(symbol, 0);
     void *found = next()(handle, symbol);
     if (!hook || !found)
@@ -72,7 +66,7 @@ static dlsym_function *route_cuda_name(void *handle, const char *symbol, const v
 {
     if (here.inside)
         return next();
-    const struct hook *hook = any_hook(symbol);
+    const struct hook *hook = hook_named(symbol);
     if (hook)
         variables_before_lookup(hook, caller);
     if (strncmp(symbol, "cuptiSubscribe", strlen("cuptiSubscribe")) == 0)

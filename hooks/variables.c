@@ -61,8 +61,7 @@ static void find_globals(struct survey *survey)
     dlerror();
 }
 
-/* A program gets its own copy of a library's variable, which the loader has filled from our stub.
- */
+/* A program has its own copy of a library's variable, which the loader filled from our stub. */
 static void copy_again(const struct dl_phdr_info *object, const struct dynamic *dynamic,
                        struct survey *survey)
 {

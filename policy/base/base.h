@@ -10,9 +10,7 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
-#define HIDDEN                                                                                     \
-    __attribute__((visibility("hidden"))) /* on an extern, saves a load of its address             \
-                                           */
+#define HIDDEN __attribute__((visibility("hidden"))) /* saves loading an extern's address */
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 /* A limit, flag or count that nobody has told us. It is never guessed. */
