@@ -1,6 +1,7 @@
 #include "policy/audit/ledger.h"
 
 #include "policy/base/array.h"
+#include "policy/base/table.h"
 
 struct library *library_open(const struct audit_plan *plan)
 {
@@ -14,18 +15,8 @@ void library_close(struct library *library)
 {
     if (!library)
         return;
-    struct ledger_kernel *kernel = library->kernels;
-    struct ledger_cause *cause = library->causes;
-    HASH_CLEAR(hh, library->kernels);
-    HASH_CLEAR(hh, library->causes);
-    for (struct ledger_kernel *next; kernel; kernel = next) {
-        next = kernel->hh.next;
-        free(kernel);
-    }
-    for (struct ledger_cause *next; cause; cause = next) {
-        next = cause->hh.next;
-        free(cause);
-    }
+    TABLE_CLOSE(library->kernels, free);
+    TABLE_CLOSE(library->causes, free);
     free(library->notes);
     free(library);
 }

@@ -1,8 +1,7 @@
 #include "policy/code/sass.h"
 
-#include <uthash.h>
-
 #include "policy/base/array.h"
+#include "policy/base/table.h"
 #include "policy/code/sass_atomic.h"
 
 enum feature {
@@ -208,13 +207,7 @@ static struct atomic_use describe(struct sass_glossary *glossary, uint32_t form,
 
 void sass_glossary_close(struct sass_glossary *glossary)
 {
-    struct sass_term *term = glossary->terms;
-    HASH_CLEAR(hh, glossary->terms);
-    while (term) {
-        struct sass_term *next = term->hh.next;
-        free(term);
-        term = next;
-    }
+    TABLE_CLOSE(glossary->terms, free);
 }
 
 bool sass_describe(const struct sass_summary *summary, int32_t arch, struct sass_glossary *glossary,

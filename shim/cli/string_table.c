@@ -1,8 +1,7 @@
 #include "shim/cli/string_table.h"
 
-#include <uthash.h>
-
 #include "policy/base/array.h"
+#include "policy/base/table.h"
 
 struct string_entry {
     UT_hash_handle hh;
@@ -42,13 +41,7 @@ bool string_table_add(struct string_table *table, const char *string, size_t *nu
 
 void string_table_close(struct string_table *table)
 {
-    struct string_entry *entry = table->index;
-    HASH_CLEAR(hh, table->index);
-    while (entry) {
-        struct string_entry *next = entry->hh.next;
-        free(entry);
-        entry = next;
-    }
+    TABLE_CLOSE(table->index, free);
     free(table->items);
     *table = (struct string_table){0};
 }

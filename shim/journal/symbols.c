@@ -2,8 +2,8 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <uthash.h>
 
+#include "policy/base/table.h"
 #include "policy/code/elf_file.h"
 #include "shim/journal/debug_info.h"
 #include "shim/system/abandon.h"
@@ -136,17 +136,6 @@ static void answer_close(struct answer *answer)
     free(answer);
 }
 
-static void forget_answers(void)
-{
-    struct answer *answer = answers;
-    HASH_CLEAR(hh, answers);
-    while (answer) {
-        struct answer *next = answer->hh.next;
-        answer_close(answer);
-        answer = next;
-    }
-}
-
 const struct places *symbols_at(const struct loaded_object *object, uintptr_t address)
 {
     static const struct places nowhere = {.count = 1};
@@ -162,7 +151,7 @@ const struct places *symbols_at(const struct loaded_object *object, uintptr_t ad
         return &nowhere;
 
     if (HASH_COUNT(answers) >= MOST_ANSWERS)
-        forget_answers();
+        TABLE_CLOSE(answers, answer_close);
     const int64_t start = clock_ms(CLOCK_MONOTONIC);
     answer->key = key;
     look_up(object, key.offset, &answer->places);

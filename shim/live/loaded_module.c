@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "policy/base/table.h"
 #include "policy/base/vendor.h"
 #include "policy/code/ptx.h"
 #include "shim/journal/journal.h"
@@ -112,18 +113,17 @@ static void image_free(struct code_image *image)
     }
 }
 
+static void kernel_free(struct loaded_kernel *kernel)
+{
+    free(kernel->setter);
+    free(kernel);
+}
+
 void loaded_module_release(struct loaded_module *module)
 {
     if (!module || atomic_fetch_sub(&module->references, 1) > 1)
         return;
-    struct loaded_kernel *kernel = module->kernels;
-    HASH_CLEAR(hh, module->kernels);
-    while (kernel) {
-        struct loaded_kernel *next = kernel->hh.next;
-        free(kernel->setter);
-        free(kernel);
-        kernel = next;
-    }
+    TABLE_CLOSE(module->kernels, kernel_free);
     for (size_t i = 0; i < module->code.count; i++)
         image_free(module->images[i]);
     image_free(module->fault_image);
