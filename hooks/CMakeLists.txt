@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c *.S)
+file(GLOB sources CONFIGURE_DEPENDS *.c *.S loader/*.c)
 add_library(hooks OBJECT ${sources})
 # A launch's few numbers are best left in plain registers.
 target_compile_options(hooks PRIVATE $<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-tree-slp-vectorize>)
@@ -7,7 +7,7 @@ target_compile_options(hooks PRIVATE $<$<COMPILE_LANG_AND_ID:C,GNU>:-fno-tree-sl
 function(preload_library target)
   set(exports ${PROJECT_SOURCE_DIR}/hooks/exports.map)
   add_library(${target} SHARED $<TARGET_OBJECTS:hooks> ${ARGN})
-  target_link_libraries(${target} PRIVATE shim)
+  target_link_libraries(${target} PRIVATE shim_preload_calls)
   # nodelete: the program holds pointers to our stubs, and threads hold our destructor.
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:--exclude-libs,ALL
                       LINKER:-z,defs LINKER:-z,nodelete)

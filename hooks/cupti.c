@@ -1,6 +1,6 @@
 /* A profiler subscribing to CUPTI, which takes only one subscriber. */
 #include "hooks/linked.h"
-#include "shim/live/static_runtime.h"
+#include "shim/preload/calls/static_runtime.h"
 
 int on_subscribe(void *subscriber, void *callback, void *user)
 {

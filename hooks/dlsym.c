@@ -7,8 +7,8 @@
 
 #include "hooks/hook.h"
 #include "hooks/variables.h"
-#include "shim/live/startup.h"
-#include "shim/live/static_runtime.h"
+#include "shim/preload/calls/startup.h"
+#include "shim/preload/calls/static_runtime.h"
 
 #define BARE __attribute__((no_sanitize("address", "thread", "undefined")))
 

@@ -1,5 +1,5 @@
 #include "hooks/hook.h"
-#include "shim/live/contexts.h"
+#include "shim/preload/calls/contexts.h"
 
 CUresult on_context_create_v2(CUcontext *context, unsigned int flags, CUdevice device)
 {

@@ -1,8 +1,8 @@
 /* Start-up, and the questions that --simulate answers. */
 #include "hooks/hook.h"
-#include "shim/live/simulate.h"
-#include "shim/live/startup.h"
-#include "shim/live/thread.h"
+#include "shim/preload/calls/simulate.h"
+#include "shim/preload/calls/startup.h"
+#include "shim/preload/calls/thread.h"
 
 CUresult on_init(unsigned int flags)
 {

@@ -1,6 +1,6 @@
 /* Launches, and kernel nodes of graphs. */
 #include "hooks/hook.h"
-#include "shim/live/launch_call.h"
+#include "shim/preload/calls/launch_call.h"
 
 #define VET_FIRST(launch, forward)                                                                 \
     (launch_before(&(launch)) ? launch_after(&(launch), (forward)) : (launch).call.refusal)

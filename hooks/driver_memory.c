@@ -1,6 +1,6 @@
 #include "hooks/hook.h"
-#include "shim/live/allocation.h"
-#include "shim/live/world.h"
+#include "shim/preload/calls/allocation.h"
+#include "shim/preload/calls/world.h"
 
 /* `start` is read only after a success: a failed call leaves its outputs undefined. */
 #define ALLOCATE(allocation, forward, start)                                                       \

@@ -1,8 +1,8 @@
 /* Modules and libraries, their kernels, and the kernels' attributes. */
 #include "hooks/hook.h"
-#include "shim/live/attributes.h"
-#include "shim/live/loading.h"
-#include "shim/live/lookup.h"
+#include "shim/preload/calls/attributes.h"
+#include "shim/preload/calls/loading.h"
+#include "shim/preload/calls/lookup.h"
 
 /* Runs `attempt` on the replacement, if there is one, and failing that on the original. */
 #define LOAD(loading, handle, attempt)                                                             \

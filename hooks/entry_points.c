@@ -1,8 +1,8 @@
 /* The entry points that stand in front of nothing. */
 #include "hooks/variables.h"
-#include "shim/dryrun/standin.h"
-#include "shim/journal/journal.h"
-#include "shim/live/bypassed.h"
+#include "shim/common/driver/standin.h"
+#include "shim/preload/calls/bypassed.h"
+#include "shim/preload/log/journal.h"
 
 /* AddressSanitizer otherwise refuses to run unless its library comes first. */
 __attribute__((visibility("default"), no_sanitize("address", "thread", "undefined"))) const char *

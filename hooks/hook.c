@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "shim/journal/journal.h"
-#include "shim/system/objects.h"
+#include "shim/common/system/objects.h"
+#include "shim/preload/log/journal.h"
 
 static const char stem_cudart[] = "libcudart";
 static const char stem_cupti[] = "libcupti";

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 #include "hooks/stubs.h"
-#include "shim/live/call.h"
+#include "shim/preload/calls/call.h"
 
 struct hook {
     const char *symbol;

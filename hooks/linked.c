@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "policy/base/words.h"
-#include "shim/system/objects.h"
-#include "shim/system/path.h"
+#include "shim/common/system/objects.h"
+#include "shim/common/system/path.h"
 
 enum {
     MOST_COPIES = 64

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "hooks/hook.h"
-#include "shim/live/report.h"
-#include "shim/live/startup.h"
+#include "shim/preload/calls/report.h"
+#include "shim/preload/calls/startup.h"
 
 static bool is_per_thread(const struct hook *hook)
 {

@@ -1,8 +1,8 @@
 /* The shared runtime. These hooks name the call; the driver hooks beneath them judge it. */
 #include "hooks/linked.h"
-#include "shim/live/registrations.h"
-#include "shim/live/runtime_call.h"
-#include "shim/live/runtime_launch.h"
+#include "shim/preload/calls/registrations.h"
+#include "shim/preload/calls/runtime_call.h"
+#include "shim/preload/calls/runtime_launch.h"
 
 /* Forwards a handler's arguments. `about` and `shape` are the kernel and the launch, or NULL. */
 #define FORWARD(handler, about, shape, ...)                                                        \

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "hooks/linked.h"
-#include "shim/live/runtime_call.h"
+#include "shim/preload/calls/runtime_call.h"
 
 /* A dim3 as its two registers carry it. Compilers copy the real one through memory, twice. */
 struct passed_dim3 {

@@ -3,9 +3,9 @@
 #include <dlfcn.h>
 #include <errno.h>
 
-#include "shim/journal/journal.h"
-#include "shim/system/dynamic.h"
-#include "shim/system/objects.h"
+#include "hooks/loader/dynamic.h"
+#include "shim/common/system/objects.h"
+#include "shim/preload/log/journal.h"
 
 enum {
     MOST_TRIES = 1000

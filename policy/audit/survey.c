@@ -2,8 +2,9 @@
 
 #include <stdlib.h>
 
-#include "policy/code/cubin.h"
-#include "policy/code/ptx.h"
+#include "policy/code/elf/cubin.h"
+#include "policy/code/image_read.h"
+#include "policy/code/ptx/ptx.h"
 #include "policy/device/image_choice.h"
 #include "policy/fallback/fallback.h"
 

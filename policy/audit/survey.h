@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "policy/code/common/image.h"
 #include "policy/code/host_file.h"
-#include "policy/code/image.h"
 #include "policy/device/device.h"
 
 enum {

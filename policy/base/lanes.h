@@ -2,7 +2,6 @@
  */
 #pragma once
 
-#include <emmintrin.h>
 #include <string.h>
 
 #include "policy/base/base.h"
@@ -29,5 +28,10 @@ static inline lanes lanes_between(lanes bytes, uint8_t low, uint8_t high)
 /* How many lanes hold before the first that does not. */
 static inline size_t lanes_run(lanes holds)
 {
-    return (size_t)__builtin_ctz(~(uint32_t)_mm_movemask_epi8((__m128i)holds));
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first lane is the lowest byte");
+    uint64_t halves[2];
+    memcpy(halves, &holds, sizeof halves);
+    if (~halves[0])
+        return (size_t)__builtin_ctzll(~halves[0]) / 8;
+    return ~halves[1] ? 8 + (size_t)__builtin_ctzll(~halves[1]) / 8 : LANES;
 }

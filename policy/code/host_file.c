@@ -1,8 +1,8 @@
 #include "policy/code/host_file.h"
 
 #include "policy/base/words.h"
-#include "policy/code/fatbin.h"
-#include "policy/code/limits.h"
+#include "policy/code/common/limits.h"
+#include "policy/code/fatbin/fatbin.h"
 
 enum {
     ALIGNMENT = 8,

@@ -1,8 +1,8 @@
 /* Finds the fat binaries in an executable, a shared library or an object file. */
 #pragma once
 
-#include "policy/code/elf_file.h"
-#include "policy/code/module.h"
+#include "policy/code/common/module.h"
+#include "policy/code/elf/elf_file.h"
 
 enum module_place {
     PLACE_REGISTERED, /* the runtime loads it with the file */

@@ -1,7 +1,7 @@
 /* Which of a module's images a device loads. */
 #pragma once
 
-#include "policy/code/module.h"
+#include "policy/code/common/module.h"
 #include "policy/device/device.h"
 
 /* From best to worst. */

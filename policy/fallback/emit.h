@@ -1,7 +1,7 @@
 /* Writes the PTX that stands in for one instruction. Private to policy/fallback. */
 #pragma once
 
-#include "policy/code/ptx_index.h"
+#include "policy/code/ptx/index.h"
 #include "policy/fallback/scope.h"
 
 struct emitter {

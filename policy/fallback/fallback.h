@@ -2,15 +2,10 @@
  */
 #pragma once
 
-#include "policy/code/image.h"
+#include "policy/code/common/image.h"
 #include "policy/device/device.h"
+#include "policy/fallback/request.h"
 #include "policy/rules/rule.h"
-
-struct fallback_request {
-    int32_t arch;            /* lower what this compute capability lacks, and target it */
-    int64_t max_ptx_version; /* the newest that the driver compiles (84), or UNKNOWN */
-    bool force;              /* also lower every atomic that has a compare-and-swap form */
-};
 
 struct fallback_kernel {
     char *symbol;

@@ -1,8 +1,8 @@
 /* Decides the output's .target and .version, and what becomes of each form. */
 #pragma once
 
-#include "policy/code/ptx_index.h"
-#include "policy/fallback/fallback.h"
+#include "policy/code/ptx/index.h"
+#include "policy/fallback/request.h"
 
 struct plan {
     struct code_target target, source_target;

@@ -1,7 +1,7 @@
 /* The variables declared inside a function that are visible at one point of it. */
 #pragma once
 
-#include "policy/code/ptx_names.h"
+#include "policy/code/ptx/names.h"
 
 struct scoped_variable {
     struct span space; /* ".shared" */

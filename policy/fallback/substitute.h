@@ -1,7 +1,7 @@
 /* Whether a user's own kernel can stand in for another. */
 #pragma once
 
-#include "policy/code/image.h"
+#include "policy/code/common/image.h"
 
 /* Both images must have been read with READ_VARIABLES. The error says why not. */
 bool substitute_fits(const struct code_image *original_image, const struct code_kernel *original,

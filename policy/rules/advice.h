@@ -1,7 +1,7 @@
 /* The Advice notes on launches that work. ptx-jit is in code.h, atomic-scope in behaviour.h. */
 #pragma once
 
-#include "policy/code/image.h"
+#include "policy/code/common/image.h"
 #include "policy/rules/launch.h"
 
 /* partial-warp, low-occupancy and idle-multiprocessors. */

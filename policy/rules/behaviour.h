@@ -1,7 +1,7 @@
 /* The rules on what a kernel's instructions do: the Atomics group and feature-unsupported. */
 #pragma once
 
-#include "policy/code/image.h"
+#include "policy/code/common/image.h"
 #include "policy/device/device.h"
 #include "policy/rules/memory.h"
 

@@ -1,7 +1,7 @@
 /* The Code rules: whether a device can load a module, and what the loaded kernel then does. */
 #pragma once
 
-#include "policy/code/image.h"
+#include "policy/code/common/image.h"
 #include "policy/device/image_choice.h"
 #include "policy/rules/rule.h"
 

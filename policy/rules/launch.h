@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/code/kernel_facts.h"
+#include "policy/code/common/kernel_facts.h"
 #include "policy/device/device.h"
 #include "policy/rules/rule.h"
 

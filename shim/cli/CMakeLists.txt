@@ -1,21 +1,11 @@
-find_library(CUVET_LIB_json json-c REQUIRED)
-find_library(CUVET_LIB_archive archive REQUIRED)
-
-# A library, so that unit tests and fuzz targets can link the commands' parts.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/main\\.c$")
-add_library(cli STATIC ${sources})
-target_link_libraries(cli PUBLIC shim ${CUVET_LIB_json} ${CUVET_LIB_archive})
-
-include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
-foreach(file page.html style.css model.js view.js)
-  get_filename_component(name ${file} NAME_WE)
-  embed(cli html_${name} ${CMAKE_CURRENT_SOURCE_DIR}/html/${file})
+foreach(folder common output run audit report)
+  add_subdirectory(${folder})
 endforeach()
+folder_library(EXCEPT main.c LINKS shim_cli_run shim_cli_audit shim_cli_report shim_common_driver)
 
 add_executable(cuvet_command main.c)
 set_target_properties(cuvet_command PROPERTIES OUTPUT_NAME cuvet)
-target_link_libraries(cuvet_command PRIVATE cli)
+target_link_libraries(cuvet_command PRIVATE shim_cli)
 add_dependencies(product cuvet_command)
 
 # The command writes its own manual page and completion scripts, laid out as they are installed.

@@ -5,9 +5,9 @@
 #include "policy/base/array.h"
 #include "policy/device/catalog.h"
 #include "policy/rules/code.h"
-#include "shim/cli/commands.h"
-#include "shim/options/profile.h"
-#include "shim/probe/pcie.h"
+#include "shim/cli/common/commands.h"
+#include "shim/common/driver/pcie.h"
+#include "shim/common/options/profile.h"
 
 /* Whether this GPU has the attribute towards every other. Unknown if it is alone. */
 static int64_t towards_all(const struct driver *driver, CUdevice_P2PAttribute attribute,

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "shim/options/table.h"
+#include "shim/common/options/table.h"
 
 enum {
     HELP_COLUMN = 30,

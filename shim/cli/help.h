@@ -1,7 +1,7 @@
 /* What `cuvet` says about itself, on stdout. `commands` ends in a row with no `main`. */
 #pragma once
 
-#include "shim/cli/commands.h"
+#include "shim/cli/common/commands.h"
 
 /* Fills lines from `indent` on, where the cursor already is. */
 void help_wrapped(const char *words, int indent);

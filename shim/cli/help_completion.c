@@ -3,7 +3,7 @@
 
 #include "policy/device/catalog.h"
 #include "shim/cli/help.h"
-#include "shim/options/table.h"
+#include "shim/common/options/table.h"
 
 static void put_devices(void)
 {

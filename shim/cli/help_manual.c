@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "shim/cli/help.h"
-#include "shim/options/table.h"
+#include "shim/common/options/table.h"
 
 static void put(const char *words)
 {

@@ -1,14 +1,16 @@
 /* `cuvet lower`: the fallback rewriter, from a file to a file. */
 #include <stdio.h>
 
-#include "policy/code/elf_file.h"
+#include "policy/code/elf/elf_file.h"
 #include "policy/code/host_file.h"
+#include "policy/code/image_read.h"
+#include "policy/code/module_read.h"
 #include "policy/device/driver_branch.h"
 #include "policy/fallback/fallback.h"
-#include "shim/cli/commands.h"
-#include "shim/cli/overwrite.h"
-#include "shim/journal/sink.h"
-#include "shim/system/file.h"
+#include "shim/cli/common/commands.h"
+#include "shim/cli/common/overwrite.h"
+#include "shim/common/system/file.h"
+#include "shim/common/system/sink.h"
 
 struct job {
     const struct options *options;

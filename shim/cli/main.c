@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "policy/base/words.h"
+#include "shim/cli/common/overwrite.h"
 #include "shim/cli/help.h"
-#include "shim/cli/overwrite.h"
-#include "shim/options/sources.h"
-#include "shim/options/table.h"
+#include "shim/common/options/sources.h"
+#include "shim/common/options/table.h"
 
 /* In the order in which help lists them: run, audit, lower, devices, report, explain. */
 static const struct command commands[] = {

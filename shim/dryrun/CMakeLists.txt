@@ -9,7 +9,7 @@ function(standin target name major folder)
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cuvet
                         LINK_DEPENDS ${generated}/exports.map)
   target_include_directories(${target} PRIVATE ${generated})
-  target_link_libraries(${target} PRIVATE shim)
+  target_link_libraries(${target} PRIVATE policy_code shim_common_options)
   # -Bsymbolic: a stand-in's calls to itself, and the addresses that it hands out, must not lead
   # to the shim's hooks of the same names.
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete

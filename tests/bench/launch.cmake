@@ -1,5 +1,5 @@
 add_executable(launch_cost ${CMAKE_CURRENT_LIST_DIR}/launch_cost.c)
-target_link_libraries(launch_cost PRIVATE policy standin_driver Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(launch_cost PRIVATE policy_rules standin_driver Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(launch_cost PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CUVET_PROGRAMS}
                                              SKIP_BUILD_RPATH ON)
 

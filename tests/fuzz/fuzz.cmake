@@ -6,7 +6,7 @@ set(CUVET_FUZZ_SEEDS "" CACHE PATH "Build for libFuzzer, with the seeds of this 
 
 if(CUVET_FUZZ_SEEDS)
   set(generated ${CUVET_FUZZ_SEEDS})
-  target_compile_options(policy PRIVATE -fsanitize-coverage-ignorelist=${here}/unguided.txt)
+  target_compile_options(policy_base PRIVATE -fsanitize-coverage-ignorelist=${here}/unguided.txt)
 else()
   set(generated ${folder}/seeds)
   set(pair -gencode arch=compute_75,code=sm_75 -gencode arch=compute_90,code=[sm_90,compute_90])
@@ -20,7 +20,7 @@ else()
   list(TRANSFORM products PREPEND ${CUVET_PROGRAMS}/)
   add_executable(make_seeds ${here}/make_seeds.c)
   set_target_properties(make_seeds PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
-  target_link_libraries(make_seeds PRIVATE policy)
+  target_link_libraries(make_seeds PRIVATE policy_code)
   add_custom_command(
     OUTPUT ${generated}/made
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${generated}
@@ -46,7 +46,7 @@ foreach(source ${targets})
 
   add_executable(${name} ${source})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${folder})
-  target_link_libraries(${name} PRIVATE $<IF:$<TARGET_EXISTS:cli>,cli,shim>)
+  target_link_libraries(${name} PRIVATE shim_cli)
   if(CUVET_FUZZ_SEEDS)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
     list(JOIN seeds "\n" lines)

@@ -1,5 +1,6 @@
 /* Seeds: fatbin, ptx */
-#include "policy/code/fatbin_write.h"
+#include "policy/code/fatbin/write.h"
+#include "policy/code/module_read.h"
 #include "tests/fuzz/image_checks.h"
 
 /* What was read can be written, and read again. */

@@ -4,7 +4,7 @@
 
 #include "shim/cli/report/merge.h"
 #include "shim/cli/report/scan.h"
-#include "shim/record/escape.h"
+#include "shim/common/record/escape.h"
 #include "tests/fuzz/files.h"
 
 static struct decoder *decoder;

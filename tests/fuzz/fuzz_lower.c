@@ -1,5 +1,5 @@
 /* Seeds: ptx */
-#include "policy/code/ptx.h"
+#include "policy/code/ptx/ptx.h"
 #include "policy/fallback/fallback.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -3,9 +3,9 @@
  * baseline. Each input is read as all of them.
  */
 #include "policy/rules/launch.h"
-#include "shim/journal/filter.h"
-#include "shim/options/profile.h"
-#include "shim/options/sources.h"
+#include "shim/common/filter/filter.h"
+#include "shim/common/options/profile.h"
+#include "shim/common/options/sources.h"
 #include "tests/fuzz/fuzz.h"
 
 /* What `cuvet run` hands on must read back as the same options. */

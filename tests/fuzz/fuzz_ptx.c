@@ -1,5 +1,5 @@
 /* Seeds: ptx */
-#include "policy/code/ptx.h"
+#include "policy/code/ptx/ptx.h"
 #include "tests/fuzz/image_checks.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* Seeds: sass */
-#include "policy/code/sass.h"
+#include "policy/code/sass/sass.h"
 #include "tests/fuzz/image_checks.h"
 
 /* Code says the same whether it is scanned whole or as a caller and a callee. */

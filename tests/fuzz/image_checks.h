@@ -1,7 +1,8 @@
 /* What holds for any image that was read without an error. */
 #pragma once
 
-#include "policy/code/image.h"
+#include "policy/code/common/image.h"
+#include "policy/code/image_read.h"
 #include "tests/fuzz/fuzz.h"
 
 static inline void check_behaviour(const struct kernel_behaviour *behaviour)

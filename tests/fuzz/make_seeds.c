@@ -1,7 +1,7 @@
 /* make_seeds FOLDER FILE...: takes build products apart into a folder of seeds for each kind. */
 #include <sys/stat.h>
 
-#include "policy/code/fatbin_write.h"
+#include "policy/code/fatbin/write.h"
 #include "policy/code/host_file.h"
 #include "tests/fuzz/files.h"
 

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "shim/probe/driver.h"
+#include "shim/common/driver/driver.h"
 
 static bool is_due(const char *variable, _Atomic long *made)
 {
@@ -43,7 +43,7 @@ static struct driver real;
                    ? CUDA_ERROR_UNKNOWN                                                            \
                    : ((any_call *)(void *)real.member)(a, b, c, d, e, f, g, h);                    \
     }
-#include "shim/probe/driver_calls.def"
+#include "shim/common/driver/driver_calls.def"
 #undef CALL
 
 bool __real_driver_open(struct driver *driver, bool load);
@@ -53,9 +53,8 @@ bool __wrap_driver_open(struct driver *driver, bool load)
     if (!__real_driver_open(&real, load))
         return false;
 #define CALL(member, symbol, type) driver->member = (type)(void *)failing_##member;
-#include "shim/probe/driver_calls.def"
+#include "shim/common/driver/driver_calls.def"
 #undef CALL
-    /* So that cuvet asks the stand-in what it would ask a real driver. */
-    driver->dry_run_device = NULL;
+    driver->dry_run_device = real.dry_run_device;
     return true;
 }

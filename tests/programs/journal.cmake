@@ -5,7 +5,7 @@ add_dependencies(journal_script journal_constructor)
 set_target_properties(journal_script journal_constructor PROPERTIES ENABLE_EXPORTS ON
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
-target_link_libraries(journal_script PRIVATE shim ${journal_wraps})
+target_link_libraries(journal_script PRIVATE shim_preload_log ${journal_wraps})
 
 set(call_site ${CMAKE_CURRENT_LIST_DIR}/call_site.cu)
 cuda_program(call_site ${call_site} FLAGS -g -arch=sm_75 -cudart shared)

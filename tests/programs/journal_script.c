@@ -15,7 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shim/journal/journal.h"
+#include "shim/preload/log/journal.h"
 
 static atomic_long allocations;
 static long fail_from = -1;

@@ -8,4 +8,4 @@ cuda_program(one_atomic ${here}/one_atomic.cu FLAGS -arch=compute_120 -cudart sh
 
 add_executable(ptx_survey ${here}/ptx_survey.c)
 set_target_properties(ptx_survey PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CUVET_PROGRAMS})
-target_link_libraries(ptx_survey PRIVATE shim)
+target_link_libraries(ptx_survey PRIVATE policy_code shim_common_system)

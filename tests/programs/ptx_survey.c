@@ -1,9 +1,10 @@
 /* Reads all the PTX in a library. Prints each fault or error, and then what it read. */
 #include <stdio.h>
 
+#include "policy/code/common/image.h"
 #include "policy/code/host_file.h"
-#include "policy/code/image.h"
-#include "shim/system/file.h"
+#include "policy/code/image_read.h"
+#include "shim/common/system/file.h"
 
 struct totals {
     size_t texts, kernels, with_atomics;

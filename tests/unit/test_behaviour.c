@@ -1,3 +1,5 @@
+#include "policy/code/image_read.h"
+#include "policy/code/module_read.h"
 #include "policy/device/catalog.h"
 #include "policy/fallback/fallback.h"
 #include "policy/rules/behaviour.h"

@@ -1,8 +1,10 @@
 #include <zstd.h>
 
-#include "policy/code/fatbin.h"
-#include "policy/code/fatbin_write.h"
-#include "policy/code/image.h"
+#include "policy/code/common/image.h"
+#include "policy/code/fatbin/fatbin.h"
+#include "policy/code/fatbin/write.h"
+#include "policy/code/image_read.h"
+#include "policy/code/module_read.h"
 #include "tests/unit/built.h"
 
 static const char ptx[] = "// a comment\n/* .version 1.0 */ .version 8.4\n.target sm_90a, debug\n"

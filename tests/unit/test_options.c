@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "policy/device/catalog.h"
-#include "shim/options/profile.h"
-#include "shim/options/sources.h"
-#include "shim/options/table.h"
+#include "shim/common/options/profile.h"
+#include "shim/common/options/sources.h"
+#include "shim/common/options/table.h"
 #include "tests/unit/unit.h"
 
 static struct options options;

@@ -1,4 +1,6 @@
-#include "policy/code/ptx.h"
+#include "policy/code/image_read.h"
+#include "policy/code/module_read.h"
+#include "policy/code/ptx/ptx.h"
 #include "tests/unit/built.h"
 
 #define HEADER ".version 8.4\n.target sm_90\n.address_size 64\n"

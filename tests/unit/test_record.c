@@ -1,8 +1,8 @@
 #include <limits.h>
 #include <pthread.h>
 
-#include "shim/record/escape.h"
-#include "shim/record/identity.h"
+#include "shim/common/record/escape.h"
+#include "shim/common/record/identity.h"
 #include "tests/unit/unit.h"
 
 static const struct record_style as_text = {.format = FORMAT_TEXT};

@@ -1,4 +1,4 @@
-#include "shim/live/slots.h"
+#include "shim/preload/calls/slots.h"
 #include "tests/unit/unit.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* `cuvet audit`: what would run on which GPU, from the files alone. */
 #include "policy/device/catalog.h"
 #include "shim/cli/audit/inputs.h"
-#include "shim/cli/commands.h"
+#include "shim/cli/common/commands.h"
 
 /* One for each compute capability that current toolkits build for, on x86. */
 static const char *const usual_ids[] = {"t4", "a100", "a10", "rtx4090", "h100", "b200", "rtx5090"};

@@ -4,9 +4,9 @@
 #include "policy/base/vendor.h"
 #include "shim/cli/audit/families.h"
 #include "shim/cli/audit/table.h"
-#include "shim/record/escape.h"
-#include "shim/record/formats.h"
-#include "shim/system/path.h"
+#include "shim/common/record/escape.h"
+#include "shim/common/record/formats.h"
+#include "shim/common/system/path.h"
 
 enum {
     EXAMPLES = 3,

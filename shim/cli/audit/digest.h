@@ -2,7 +2,7 @@
 #pragma once
 
 #include "policy/audit/support.h"
-#include "shim/record/record.h"
+#include "shim/common/record/record.h"
 
 struct digest;
 

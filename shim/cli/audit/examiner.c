@@ -1,6 +1,7 @@
 #include "shim/cli/audit/examiner.h"
 
 #include "policy/base/vendor.h"
+#include "policy/code/module_read.h"
 #include "shim/cli/audit/inventory.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include "shim/cli/audit/pool.h"
 #include "shim/cli/audit/results.h"
-#include "shim/cli/audit/source.h"
+#include "shim/cli/common/source.h"
 
 struct examiner {
     struct results *results;

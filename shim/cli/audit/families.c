@@ -2,7 +2,7 @@
 
 #include "policy/base/array.h"
 #include "policy/base/words.h"
-#include "shim/record/formats.h"
+#include "shim/common/record/formats.h"
 
 enum {
     SHOWN = 4,

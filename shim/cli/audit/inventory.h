@@ -2,6 +2,6 @@
 #pragma once
 
 #include "policy/audit/survey.h"
-#include "shim/cli/output.h"
+#include "shim/cli/output/output.h"
 
 void inventory_write(struct output *output, const char *object, const struct survey *survey);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shim/cli/audit/progress.h"
-#include "shim/cli/audit/source.h"
+#include "shim/cli/common/source.h"
 
 /* Archives within archives, the outermost included: a static archive in a wheel in a tar file. */
 #define LIMIT_ARCHIVE_DEPTH 3

@@ -5,8 +5,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "shim/record/escape.h"
-#include "shim/system/path.h"
+#include "shim/common/record/escape.h"
+#include "shim/common/system/path.h"
 
 enum {
     INTERVAL_MS = 100

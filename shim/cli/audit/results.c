@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "shim/cli/commands.h"
+#include "shim/cli/common/commands.h"
 
 static void say_of(struct results *results, const char *object, const char *words)
 {

@@ -4,8 +4,8 @@
 #include "policy/audit/library.h"
 #include "shim/cli/audit/digest.h"
 #include "shim/cli/audit/progress.h"
-#include "shim/cli/output.h"
-#include "shim/journal/filter.h"
+#include "shim/cli/output/output.h"
+#include "shim/common/filter/filter.h"
 
 struct results {
     const struct options *options;

@@ -2,7 +2,7 @@
 
 #include "policy/base/array.h"
 #include "policy/base/vendor.h"
-#include "shim/record/escape.h"
+#include "shim/common/record/escape.h"
 
 enum {
     /* Past this, libraries that run natively everywhere are counted and not listed. */

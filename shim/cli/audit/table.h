@@ -3,7 +3,7 @@
 
 #include "policy/audit/support.h"
 #include "policy/audit/survey.h"
-#include "shim/options/options.h"
+#include "shim/common/options/options.h"
 
 struct table_row {
     char *object;

@@ -1,7 +1,7 @@
 /* One JSON object of a log, as the record that was written. */
 #pragma once
 
-#include "shim/cli/output.h"
+#include "shim/cli/output/output.h"
 
 /* Far above what cuvet writes, and low enough that no line can exhaust memory. */
 enum {

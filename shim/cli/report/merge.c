@@ -1,7 +1,7 @@
 #include "shim/cli/report/merge.h"
 
 #include "policy/base/array.h"
-#include "shim/record/identity.h"
+#include "shim/common/record/identity.h"
 
 enum {
     SEVERAL = 1

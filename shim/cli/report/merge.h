@@ -5,12 +5,12 @@
  */
 #pragma once
 
+#include "shim/cli/common/string_table.h"
 #include "shim/cli/report/counters.h"
 #include "shim/cli/report/decode.h"
 #include "shim/cli/report/ranges.h"
 #include "shim/cli/report/spool.h"
-#include "shim/cli/string_table.h"
-#include "shim/journal/filter.h"
+#include "shim/common/filter/filter.h"
 
 /* One finding, on however many processes. */
 struct fault {

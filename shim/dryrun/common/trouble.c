@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "shim/dryrun/standin.h"
+#include "shim/common/driver/standin.h"
 
 #pragma weak cuvet_dry_run_trouble
 

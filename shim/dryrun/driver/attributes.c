@@ -68,6 +68,34 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     return status;
 }
 
+CUresult EXACT(cuDeviceGetAttribute)(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    const struct device *profile = cuvet_dry_run_device(device);
+    const struct device_field *field = device_field_for_attribute((int32_t)attribute);
+    return require_known(profile && field ? device_get(profile, field) : 0)
+               ?: cuDeviceGetAttribute(value, attribute, device);
+}
+
+CUresult EXACT(cuDeviceTotalMem_v2)(size_t *bytes, CUdevice device)
+{
+    const struct device *profile = cuvet_dry_run_device(device);
+    return require_known(profile ? profile->total_memory : 0) ?: cuDeviceTotalMem_v2(bytes, device);
+}
+
+CUresult EXACT(cuDeviceGetP2PAttribute)(int *value, CUdevice_P2PAttribute attribute,
+                                        CUdevice device, CUdevice peer)
+{
+    const struct device *from = cuvet_dry_run_device(device), *to = cuvet_dry_run_device(peer);
+    const bool atomics = attribute == CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED;
+    if (!from || !to)
+        return CUDA_ERROR_INVALID_DEVICE;
+    const int64_t ours = atomics ? from->peer_atomics : from->peer_access;
+    const int64_t theirs = atomics ? to->peer_atomics : to->peer_access;
+    /* One side that lacks it settles the answer. */
+    return require_known(ours == 0 || theirs == 0 ? 0 : min64(ours, theirs))
+               ?: cuDeviceGetP2PAttribute(value, attribute, device, peer);
+}
+
 CUresult cuDeviceComputeCapability(int *major, int *minor, CUdevice device)
 {
     return cuDeviceGetAttribute(major, ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR), device)

@@ -139,6 +139,38 @@ CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkern
                ?: get_attribute(program, attribute, value);
 }
 
+static CUresult require_exact(struct program program, CUfunction_attribute attribute)
+{
+    const struct kernel_facts *facts = &program.code->facts;
+    const int64_t needed[ATTRIBUTE(MAX)] = {[ATTRIBUTE(MAX_THREADS_PER_BLOCK)] = facts->registers,
+                                            [ATTRIBUTE(NUM_REGS)] = facts->registers,
+                                            [ATTRIBUTE(SHARED_SIZE_BYTES)] = facts->static_shared,
+                                            [ATTRIBUTE(LOCAL_SIZE_BYTES)] = facts->local_bytes,
+                                            [ATTRIBUTE(CONST_SIZE_BYTES)] = facts->constant_bytes};
+    return require_known(attribute < ATTRIBUTE(MAX) ? needed[attribute] : 0);
+}
+
+CUresult EXACT(cuFuncGetAttribute)(int *value, CUfunction_attribute attribute, CUfunction handle)
+{
+    LOCKED;
+    struct function *function;
+    return function_find(handle, &function)
+               ?: require_exact(function_program(function), attribute)
+               ?: get_attribute(function_program(function), attribute, value);
+}
+
+CUresult EXACT(cuKernelGetAttribute)(int *value, CUfunction_attribute attribute, CUkernel handle,
+                                     CUdevice device)
+{
+    LOCKED;
+    struct kernel *kernel;
+    struct program program;
+    return kernel_find(handle, &kernel)
+               ?: kernel_program(kernel, device, &program)
+               ?: require_exact(program, attribute)
+               ?: get_attribute(program, attribute, value);
+}
+
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value)
 {
     LOCKED;

@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
-#include "shim/options/options.h"
+#include "shim/common/options/options.h"
 
 static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
 static struct gpu *gpus;
@@ -116,7 +118,7 @@ const struct device *cuvet_dry_run_device(int32_t ordinal)
     return ordinal >= 0 && ordinal < count ? gpus[ordinal].profile : NULL;
 }
 
-int32_t driver_version(void)
+int32_t standin_version(void)
 {
     pthread_once(&surveyed, survey);
     return version;
@@ -165,6 +167,16 @@ bool gpu_reaches(const struct gpu *from, const struct gpu *to)
            to->shown.peer_access;
 }
 
+/* A started driver has this device mapped, which is how others in the process can tell. */
+static void show_as_started(void)
+{
+    const int fd = memfd_create("cuvet's stand-in for /dev/nvidia-uvm", MFD_CLOEXEC);
+    if (fd >= 0) {
+        (void)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE, fd, 0);
+        close(fd);
+    }
+}
+
 CUresult cuInit(unsigned int flags)
 {
     pthread_once(&surveyed, survey);
@@ -173,6 +185,8 @@ CUresult cuInit(unsigned int flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (!count)
         return CUDA_ERROR_NO_DEVICE;
+    if (!started)
+        show_as_started();
     started = true;
     return driver_ready();
 }
@@ -180,7 +194,7 @@ CUresult cuInit(unsigned int flags)
 CUresult cuDriverGetVersion(int *result)
 {
     if (result)
-        *result = driver_version();
+        *result = standin_version();
     return require(result);
 }
 

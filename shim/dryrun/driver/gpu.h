@@ -2,8 +2,8 @@
 #pragma once
 
 #include "policy/rules/rule.h"
+#include "shim/common/driver/standin.h"
 #include "shim/dryrun/driver/object.h"
-#include "shim/dryrun/standin.h"
 
 struct gpu {
     CUdevice ordinal;
@@ -17,7 +17,7 @@ struct gpu {
 
 /* CUDA_ERROR_NOT_INITIALIZED before cuInit, and in the child of a process that had called it. */
 CUresult driver_ready(void);
-int32_t driver_version(void);
+int32_t standin_version(void);
 
 /* An empty list, good until the next call. It is kept off the program's stack for its size. */
 struct verdicts *driver_verdicts(void);
@@ -28,3 +28,9 @@ bool gpu_reaches(const struct gpu *from, const struct gpu *to);
 
 /* The GPU that a location names, or NULL for the host. */
 CUresult gpu_at(CUmemLocation location, struct gpu **gpu);
+
+/* For the EXACT() form of a query. */
+static inline CUresult require_known(int64_t value)
+{
+    return known(value) ? CUDA_SUCCESS : CUDA_ERROR_NOT_SUPPORTED;
+}

@@ -1,10 +1,10 @@
 #include "shim/dryrun/driver/graph.h"
 
 #include "policy/base/array.h"
+#include "shim/common/driver/packed_arguments.h"
 #include "shim/dryrun/driver/launch.h"
 #include "shim/dryrun/driver/memory.h"
 #include "shim/dryrun/driver/work.h"
-#include "shim/probe/packed_arguments.h"
 
 static void release_graph(void *graph)
 {

@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "policy/code/image_read.h"
+#include "policy/code/module_read.h"
 #include "policy/rules/code.h"
 #include "shim/dryrun/common/trouble.h"
 

@@ -1,7 +1,7 @@
 /* The image that each device would load from what a program handed over. */
 #pragma once
 
-#include "policy/code/image.h"
+#include "policy/code/common/image.h"
 #include "shim/dryrun/driver/gpu.h"
 
 struct chosen_image {

@@ -2,6 +2,7 @@
 
 #include <utlist.h>
 
+#include "policy/code/module_read.h"
 #include "shim/dryrun/driver/images.h"
 
 static void release_library(void *library)

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "policy/code/image.h"
+#include "policy/code/common/image.h"
 #include "policy/rules/launch.h"
 #include "shim/dryrun/driver/context.h"
 

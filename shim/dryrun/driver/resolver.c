@@ -35,7 +35,7 @@ CUresult cuGetProcAddress_v2(const char *name, void **address, int version, cuui
 {
     if (!name || !address || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
         return CUDA_ERROR_INVALID_VALUE;
-    const int32_t newest = driver_version();
+    const int32_t newest = standin_version();
     const struct entry *best = NULL;
     bool exists = false;
     for (const struct entry *entry = entries; entry < entries + COUNT_OF(entries); entry++) {

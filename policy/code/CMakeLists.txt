@@ -1,0 +1,6 @@
+add_subdirectory(common)
+add_subdirectory(ptx)
+add_subdirectory(sass)
+add_subdirectory(elf)
+add_subdirectory(fatbin)
+folder_library(LINKS policy_code_elf policy_code_fatbin policy_code_ptx)

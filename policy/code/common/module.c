@@ -1,0 +1,87 @@
+#include "policy/code/common/module.h"
+
+#include <inttypes.h>
+#include <lz4.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <zstd.h>
+
+#include "policy/code/common/limits.h"
+
+void module_close(struct code_module *module)
+{
+    if (!module)
+        return;
+    free(module->entries);
+    *module = (struct code_module){0};
+}
+
+bool module_can_unpack(const struct code_entry *entry, struct error *error)
+{
+    if (entry->kind == CODE_OTHER)
+        return error_set(error, "the entry is neither a cubin nor PTX");
+    if (entry->codec == CODEC_OPAQUE)
+        return error_set(error, "the entry is obfuscated, or compressed in an unknown way");
+    if (entry->size > LIMIT_IMAGE_BYTES)
+        return error_set(error, "the image has %s; the limit is %s", words_size(entry->size).text,
+                         words_size(LIMIT_IMAGE_BYTES).text);
+    if (entry->size > LIMIT_SMALL_IMAGE_BYTES && entry->size / LIMIT_EXPANSION > entry->stored.size)
+        return error_set(error, "%s would decompress to %s; the limit is %d to 1",
+                         words_size(entry->stored.size).text, words_size(entry->size).text,
+                         LIMIT_EXPANSION);
+    return true;
+}
+
+static bool decompress(const struct code_entry *entry, void *room, struct error *error)
+{
+    const struct span stored = entry->stored;
+    const size_t size = (size_t)entry->size;
+    if (!room)
+        return error_set(error, "out of memory for an image of %s", words_size(size).text);
+    if (entry->codec == CODEC_ZSTD)
+        return ZSTD_decompress(room, size, stored.data, stored.size) == size ||
+               error_set(error, "its Zstandard data is damaged");
+    return (stored.size <= LZ4_MAX_INPUT_SIZE &&
+            LZ4_decompress_safe((const char *)stored.data, room, (int)stored.size, (int)size) ==
+                (int)size) ||
+           error_set(error, "its LZ4 data is damaged");
+}
+
+bool module_unpack_into(const struct code_entry *entry, void *room, struct span *plain,
+                        struct error *error)
+{
+    if (!module_can_unpack(entry, error) ||
+        (entry->codec != CODEC_NONE && !decompress(entry, room, error)))
+        return false;
+    *plain = entry->codec == CODEC_NONE ? entry->stored : span_of(room, (size_t)entry->size);
+    while (entry->kind == CODE_PTX && plain->size && !span_u8(*plain, plain->size - 1))
+        plain->size--;
+    return true;
+}
+
+bool module_unpack(const struct code_entry *entry, struct text *scratch, struct span *plain,
+                   struct error *error)
+{
+    if (entry->codec == CODEC_NONE || !module_can_unpack(entry, NULL))
+        return module_unpack_into(entry, NULL, plain, error);
+    /* Not by appending: that would copy the old contents and ask for up to twice the size. */
+    const size_t size = (size_t)entry->size;
+    if (scratch->capacity <= size) {
+        text_close(scratch);
+        scratch->data = malloc(size + 1);
+        scratch->capacity = scratch->data ? size + 1 : 0;
+    }
+    text_clear(scratch);
+    const bool unpacked = module_unpack_into(entry, scratch->data, plain, error);
+    scratch->size = unpacked ? size : 0;
+    if (scratch->data)
+        scratch->data[scratch->size] = '\0';
+    return unpacked;
+}
+
+struct phrase code_target_name(struct code_target target)
+{
+    struct phrase name;
+    snprintf(name.text, sizeof name.text, "sm_%" PRId32 "%.1s", target.arch, &target.suffix);
+    return name;
+}

@@ -1,0 +1,62 @@
+/*
+ * A module is what a program hands to the driver: a fat binary, a bare cubin or bare PTX. It
+ * borrows the bytes that module_open() was given.
+ */
+#pragma once
+
+#include "policy/base/error.h"
+#include "policy/base/span.h"
+#include "policy/base/text.h"
+#include "policy/base/words.h"
+
+enum code_kind {
+    CODE_CUBIN,
+    CODE_PTX,
+    CODE_OTHER /* LTO-IR and what else cannot be read or run as it is */
+};
+
+struct code_target {
+    int32_t arch; /* 75, 90, 120 */
+    char suffix;  /* 0, 'a' or 'f' */
+};
+
+enum code_codec {
+    CODEC_NONE,
+    CODEC_LZ4,
+    CODEC_ZSTD,
+    CODEC_OPAQUE
+};
+
+struct code_entry {
+    enum code_kind kind;
+    struct code_target target;
+    int32_t ptx_version; /* 84 for PTX 8.4; 0 for other kinds */
+    enum code_codec codec;
+    struct span stored; /* the payload, without padding if it is compressed */
+    uint64_t size;      /* once decompressed */
+    struct span record; /* in a fat binary, its header and padded payload; else empty */
+};
+
+struct code_module {
+    struct code_entry *entries;
+    size_t count;
+};
+
+void module_close(struct code_module *module);
+
+/*
+ * An entry's plain bytes; for PTX, without the closing NULs. They lie in the module's bytes or in
+ * `scratch`, which the caller closes and may reuse.
+ */
+bool module_unpack(const struct code_entry *entry, struct text *scratch, struct span *plain,
+                   struct error *error);
+
+/* The same into the caller's room for `size` bytes, which an uncompressed entry does not need. */
+bool module_unpack_into(const struct code_entry *entry, void *room, struct span *plain,
+                        struct error *error);
+
+/* Whether module_unpack() would try: the entry is of a known kind and within the limits. */
+bool module_can_unpack(const struct code_entry *entry, struct error *error);
+
+/* "sm_90a". */
+struct phrase code_target_name(struct code_target target);

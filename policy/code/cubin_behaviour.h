@@ -1,9 +1,0 @@
-/* What each kernel of a cubin does, its callees included. */
-#pragma once
-
-#include "policy/code/cubin.h"
-#include "policy/code/image.h"
-
-/* `kernel_in` gives, for each section, the kernel whose code it is or NULL. */
-bool cubin_read_behaviour(const struct cubin *cubin, struct code_kernel *const *kernel_in,
-                          struct error *error);

@@ -1,7 +1,0 @@
-/* A cubin's kernels and variables, for image_read(). */
-#pragma once
-
-#include "policy/code/image.h"
-
-/* Fills in an empty image, with its kernels in any order. The caller closes it, even on failure. */
-bool cubin_read(struct span bytes, uint32_t parts, struct code_image *image, struct error *error);

@@ -1,0 +1,188 @@
+#include "policy/code/elf/cubin_behaviour.h"
+
+#include <stdlib.h>
+
+#include "policy/code/common/limits.h"
+#include "policy/code/sass/sass.h"
+
+/* The call graph is pairs of symbol indexes, in groups that each open with (0, group). */
+enum {
+    GROUP_CALLS = -1,
+    GROUP_ADDRESS_TAKEN = -2,
+    GROUP_CALLS_INDIRECTLY = -3,
+    PAIR_SIZE = 8
+};
+
+/* Section 0 has no code. It stands for a function pointer, and calls all that one can point to. */
+enum {
+    ANY_POINTER = 0
+};
+
+/* One section of code. A whole-program build has a kernel's callees in the kernel's own. */
+struct node {
+    struct sass_summary summary;
+    uint32_t first_call; /* in `calls`, or 0 */
+    uint32_t visitor;    /* the section of the last kernel that reached it */
+    bool scanned;
+};
+
+struct call {
+    uint32_t callee;
+    uint32_t next;
+};
+
+struct graph {
+    const struct cubin *cubin;
+    struct node *nodes;
+    struct call *calls; /* counted from 1 */
+    uint32_t call_count;
+    uint32_t *pending;
+    uint64_t unscanned; /* bytes: no more code can be there, unless sections overlap */
+    uint64_t steps;
+    struct error *error;
+};
+
+static struct span find_pairs(const struct elf_file *elf)
+{
+    struct span pairs = {0};
+    for (uint32_t i = 1; i < elf->section_count && !pairs.size; i++) {
+        const Elf64_Shdr section = elf_section(elf, i);
+        if (section.sh_type == SECTION_CALL_GRAPH)
+            elf_section_bytes(elf, &section, &pairs);
+    }
+    return pairs;
+}
+
+static void add_call(struct graph *graph, uint32_t caller, uint32_t callee)
+{
+    graph->calls[++graph->call_count] = (struct call){callee, graph->nodes[caller].first_call};
+    graph->nodes[caller].first_call = graph->call_count;
+}
+
+static bool only_prints(const char *function)
+{
+    return strcmp(function, "vprintf") == 0 || strcmp(function, "__assertfail") == 0;
+}
+
+static void add_pair(struct graph *graph, int32_t group, uint32_t first, uint32_t second)
+{
+    const uint32_t section = cubin_symbol(graph->cubin, first).section;
+    if (!section)
+        return;
+    struct sass_summary *summary = &graph->nodes[section].summary;
+    if (group == GROUP_CALLS) {
+        const struct cubin_symbol callee = cubin_symbol(graph->cubin, second);
+        if (callee.section)
+            add_call(graph, section, callee.section);
+        else if (!only_prints(callee.name))
+            summary->has_effect = true;
+    } else if (group == GROUP_ADDRESS_TAKEN) {
+        add_call(graph, ANY_POINTER, section);
+    } else if (group == GROUP_CALLS_INDIRECTLY) {
+        add_call(graph, section, ANY_POINTER);
+        summary->has_effect = true;
+    }
+}
+
+static void add_pairs(struct graph *graph, struct span pairs)
+{
+    int32_t group = 0;
+    for (size_t at = 0; span_has(pairs, at, PAIR_SIZE); at += PAIR_SIZE) {
+        const uint32_t first = span_u32(pairs, at), second = span_u32(pairs, at + sizeof first);
+        if (first)
+            add_pair(graph, group, first, second);
+        else
+            group = (int32_t)second;
+    }
+}
+
+static bool scan_once(struct graph *graph, uint32_t index)
+{
+    struct node *node = &graph->nodes[index];
+    if (node->scanned || index == ANY_POINTER)
+        return true;
+    const Elf64_Shdr section = elf_section(&graph->cubin->elf, index);
+    struct span code;
+    if (!elf_section_bytes(&graph->cubin->elf, &section, &code) || code.size > graph->unscanned)
+        return error_set(graph->error, "the cubin's code is truncated, or its sections overlap");
+    graph->unscanned -= code.size;
+    node->scanned = true;
+    return sass_scan(code, graph->cubin->target.arch, &node->summary) ||
+           error_set(graph->error, "out of memory");
+}
+
+static bool add_reachable(struct graph *graph, uint32_t start, struct sass_summary *total)
+{
+    size_t count = 0;
+    graph->pending[count++] = start;
+    graph->nodes[start].visitor = start;
+    while (count && graph->steps <= LIMIT_CALL_STEPS) {
+        const uint32_t index = graph->pending[--count];
+        const struct node *node = &graph->nodes[index];
+        if (!scan_once(graph, index))
+            return false;
+        if (!sass_merge(total, &node->summary))
+            return error_set(graph->error, "out of memory");
+        graph->steps += node->summary.atomic_count;
+        for (uint32_t i = node->first_call; i; i = graph->calls[i].next, graph->steps++) {
+            struct node *callee = &graph->nodes[graph->calls[i].callee];
+            if (callee->visitor != start)
+                graph->pending[count++] = graph->calls[i].callee;
+            callee->visitor = start;
+        }
+    }
+    return true;
+}
+
+static bool describe_kernels(struct graph *graph, struct code_kernel *const *kernel_in,
+                             bool calls_known)
+{
+    /* A form takes more room once described, and many kernels can share one callee's forms. */
+    uint64_t forms_left = LIMIT_ATOMIC_USES;
+    struct sass_glossary glossary = {0};
+    bool read = true;
+    for (uint32_t i = 1; read && i < graph->cubin->elf.section_count; i++) {
+        if (!kernel_in[i])
+            continue;
+        struct sass_summary total = {0};
+        read = add_reachable(graph, i, &total);
+        total.has_effect |= total.calls_beyond && !calls_known;
+        if (read && graph->steps <= LIMIT_CALL_STEPS && total.atomic_count <= forms_left) {
+            forms_left -= total.atomic_count;
+            read = sass_describe(&total, graph->cubin->target.arch, &glossary,
+                                 &kernel_in[i]->behaviour) ||
+                   error_set(graph->error, "out of memory");
+        }
+        sass_close(&total);
+    }
+    sass_glossary_close(&glossary);
+    return read;
+}
+
+bool cubin_read_behaviour(const struct cubin *cubin, struct code_kernel *const *kernel_in,
+                          struct error *error)
+{
+    const uint32_t count = cubin->elf.section_count;
+    if (!count || !sass_is_known(cubin->target.arch))
+        return true;
+    const struct span pairs = find_pairs(&cubin->elf);
+    struct graph graph = {
+        .cubin = cubin,
+        .nodes = calloc(count, sizeof *graph.nodes),
+        .calls = calloc(pairs.size / PAIR_SIZE + 1, sizeof *graph.calls),
+        .pending = calloc(count, sizeof *graph.pending),
+        .unscanned = cubin->elf.bytes.size,
+        .error = error,
+    };
+    bool read = (graph.nodes && graph.calls && graph.pending) || error_set(error, "out of memory");
+    if (read) {
+        add_pairs(&graph, pairs);
+        read = describe_kernels(&graph, kernel_in, pairs.size != 0);
+    }
+    for (uint32_t i = 0; graph.nodes && i < count; i++)
+        sass_close(&graph.nodes[i].summary);
+    free(graph.nodes);
+    free(graph.calls);
+    free(graph.pending);
+    return read;
+}

@@ -1,0 +1,58 @@
+#include "policy/code/image_read.h"
+
+#include "policy/code/common/limits.h"
+#include "policy/code/elf/cubin_read.h"
+#include "policy/code/ptx/ptx.h"
+
+static bool read_cubin(struct span plain, uint32_t parts, struct code_image *image,
+                       struct error *error)
+{
+    if (!cubin_read(plain, parts, image, error)) {
+        image_close(image);
+        return false;
+    }
+    image_sort(image);
+    return true;
+}
+
+/* An image outlives its scratch space, so a small one that unpacks to huge names would add up. */
+static bool is_in_proportion(const struct code_image *image, const struct code_entry *entry)
+{
+    uint64_t kept = 0;
+    for (size_t i = 0; i < image->kernel_count; i++) {
+        const struct code_kernel *kernel = &image->kernels[i];
+        kept += sizeof *kernel + strlen(kernel->symbol) +
+                kernel->parameter_count * sizeof *kernel->parameters +
+                kernel->behaviour.atomic_count * sizeof *kernel->behaviour.atomics +
+                kernel->behaviour.feature_count * sizeof *kernel->behaviour.features;
+    }
+    return kept / LIMIT_EXPANSION <= entry->stored.size;
+}
+
+bool image_read_plain(const struct code_entry *entry, struct span plain, uint32_t parts,
+                      struct code_image *image, struct error *error)
+{
+    *image = (struct code_image){0};
+    if (!(entry->kind == CODE_PTX ? ptx_read : read_cubin)(plain, parts, image, error))
+        return false;
+    if (!is_in_proportion(image, entry)) {
+        image_close(image);
+        return error_set(error, "its kernels take more than %d times its stored size to describe",
+                         LIMIT_EXPANSION);
+    }
+    /* The driver goes by the entry, which alone has the `f` suffix. */
+    image->target = entry->target;
+    return true;
+}
+
+bool image_read(const struct code_entry *entry, uint32_t parts, struct code_image *image,
+                struct error *error)
+{
+    struct text scratch = {0};
+    struct span plain;
+    *image = (struct code_image){0};
+    const bool read = module_unpack(entry, &scratch, &plain, error) &&
+                      image_read_plain(entry, plain, parts, image, error);
+    text_close(&scratch);
+    return read;
+}

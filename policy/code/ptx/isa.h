@@ -1,0 +1,98 @@
+/* What an opcode means: which GPUs and PTX versions have it, and how it can be lowered. */
+#pragma once
+
+#include "policy/code/common/image.h"
+
+enum {
+    PTX_OLDEST_ARCH = 50,   /* what every target has counts as needing this, */
+    PTX_OLDEST_VERSION = 63 /* and this */
+};
+
+/* Forms that stand for a kernel's size, where others stand for a word in it. */
+#define PTX_LARGE_PARAMETERS "a parameter list over 4 KiB"
+#define PTX_LARGE_SHARED "static shared memory over 48 KiB"
+
+/* A mnemonic and its modifiers, without blanks: "atom.global.add.f64". */
+struct ptx_opcode {
+    char text[192];
+};
+
+/* False if it is too long, which no real one is. Also takes a directive or a special register. */
+bool ptx_opcode_of(struct span word, struct ptx_opcode *opcode);
+
+/* In these, `choices` are joined by '|' and have no leading dot. */
+bool ptx_opcode_is(const struct ptx_opcode *opcode, const char *choices);
+
+/* The first of the choices that is a modifier, or a run of them ("bf16.f32"); else empty. */
+struct span ptx_modifier(const struct ptx_opcode *opcode, const char *choices);
+
+static inline bool ptx_has(const struct ptx_opcode *opcode, const char *choices)
+{
+    return ptx_modifier(opcode, choices).size != 0;
+}
+
+/* Steps through the modifiers. Start from an empty `modifier`. */
+bool ptx_next_modifier(const struct ptx_opcode *opcode, struct span *modifier);
+
+/* Which part of the rewriter expresses a form on targets that lack it, down to the oldest. */
+enum ptx_lowering {
+    LOWER_NEVER,
+    LOWER_ATOMIC,
+    LOWER_ACCESS,
+    LOWER_FENCE,
+    LOWER_HINT,
+    LOWER_POLICY,
+    LOWER_HALF_MATH,
+    LOWER_HALF_COMPARE,
+    LOWER_HALF_CONVERT,
+    LOWER_MIN_MAX,
+    LOWER_FLOAT_PAIR,
+    LOWER_WARP_REDUCE
+};
+
+enum ptx_order {
+    ORDER_RELAXED = 0,
+    ORDER_ACQUIRE = 1,
+    ORDER_RELEASE = 2,
+    ORDER_ACQ_REL = ORDER_ACQUIRE | ORDER_RELEASE
+};
+
+enum ptx_order ptx_order_of(const struct ptx_opcode *opcode);
+enum atomic_scope ptx_scope_of(const struct ptx_opcode *opcode); /* the device if none is named */
+enum atomic_space ptx_space_of(const struct ptx_opcode *opcode);
+
+/* What an instruction does, as far as the analyses care. */
+enum ptx_deed {
+    DOES_COMPUTE,
+    DOES_ATOMIC, /* atom or red */
+    DOES_STORE,  /* to memory that may outlive the thread */
+    DOES_EFFECT, /* changes such memory in another way, or may */
+    DOES_NAMING, /* can name a function, a variable or a special register */
+    DOES_CALL
+};
+
+struct ptx_form {
+    struct ptx_opcode opcode;
+    int32_t min_arch;
+    int32_t min_version;
+    bool arch_specific;
+    enum ptx_lowering lowering;
+    enum ptx_deed deed;
+    bool is_fp64;
+};
+
+/* Whether the number of operands makes this another form: min and max of three values. */
+bool ptx_is_ternary(struct span word, size_t operand_count);
+
+/*
+ * A mnemonic, modifier or atomic form that the table lacks is taken to need the `target` and
+ * `version` of the text that it is in, and is never lowered.
+ */
+void ptx_classify(struct ptx_form *form, bool is_ternary, struct code_target target,
+                  int32_t version);
+
+/* Whether a name is a special register that not every target has. */
+bool ptx_is_new_register(struct span name);
+
+/* For a form of DOES_ATOMIC. */
+struct atomic_use ptx_atomic_use(const struct ptx_form *form);

@@ -1,0 +1,243 @@
+#include "policy/code/sass/sass.h"
+
+#include "policy/base/array.h"
+#include "policy/base/table.h"
+#include "policy/code/sass/atomic.h"
+
+enum feature {
+    NO_FEATURE,
+    REDUX,
+    CP_ASYNC,
+    MBARRIER,
+    BF16_ARITHMETIC,
+    MMA_K16,
+    MMA_BF16,
+    MMA_TF32,
+    MMA_F64,
+    MMA_FP8,
+    MMA_FP4,
+    CLUSTER_BARRIER,
+    MULTIMEM,
+    BULK_COPY,
+    TENSOR_COPY,
+    WGMMA,
+    TCGEN05
+};
+
+static const struct feature_use features[] = {
+    [REDUX] = {"redux.sync", .min_arch = 80},
+    [CP_ASYNC] = {"cp.async", .min_arch = 80},
+    [MBARRIER] = {"mbarrier", .min_arch = 80},
+    [BF16_ARITHMETIC] = {"fma.bf16x2", .min_arch = 80},
+    [MMA_K16] = {"mma.m16n8k16", .min_arch = 80},
+    [MMA_BF16] = {"mma.bf16", .min_arch = 80},
+    [MMA_TF32] = {"mma.tf32", .min_arch = 80},
+    [MMA_F64] = {"mma.f64", .min_arch = 80},
+    [MMA_FP8] = {"mma.e4m3", .min_arch = 89},
+    [MMA_FP4] = {"mma.kind::f8f6f4", .min_arch = 120, .arch_specific = true},
+    [CLUSTER_BARRIER] = {"barrier.cluster", .min_arch = 90},
+    [MULTIMEM] = {"multimem.ld_reduce", .min_arch = 90},
+    [BULK_COPY] = {"cp.async.bulk", .min_arch = 90},
+    [TENSOR_COPY] = {"cp.async.bulk.tensor", .min_arch = 90},
+    [WGMMA] = {"wgmma", .min_arch = 90, .arch_specific = true},
+    [TCGEN05] = {"tcgen05", .min_arch = 100, .arch_specific = true},
+};
+
+enum {
+    FP64 = 1,   /* bit 0, so that it can be summed */
+    EFFECT = 2, /* a store, or anything else among the memory opcodes that is not known harmless */
+    CALL = 4,
+    DECODE = 8 /* may be an atomic or a feature */
+};
+
+/* By an opcode's low 9 bits. The other three choose register, constant or immediate operands. */
+static const uint8_t traits[512] = {
+    [0x028 ... 0x02b] = FP64,
+    [0x031] = DECODE,
+    [0x035] = DECODE,
+    [0x03c] = DECODE,
+    [0x03f] = DECODE,
+    [0x044] = EFFECT, /* STSM */
+    [0x07a] = DECODE,
+    [0x143] = CALL,
+    [0x178] = EFFECT | DECODE,
+    [0x17f] = EFFECT, /* STG of 256 bits */
+    [0x185 ... 0x186] = EFFECT,
+    [0x188] = EFFECT,
+    [0x18a ... 0x18e] = EFFECT | DECODE,
+    [0x193 ... 0x1a9] = EFFECT | DECODE,
+    [0x1ad ... 0x1c1] = EFFECT | DECODE,
+    [0x1c4 ... 0x1ff] = EFFECT | DECODE,
+};
+
+static enum feature feature_of(struct sass_instruction instruction)
+{
+    switch (sass_opcode(instruction)) {
+    case 0x231: /* HFMA2 */
+    case 0x235:
+        return sass_bits(instruction, 85, 1) ? BF16_ARITHMETIC : NO_FEATURE;
+    case 0x23c: /* HMMA */
+        if (sass_bits(instruction, 82, 2))
+            return sass_bits(instruction, 82, 2) == 1 ? MMA_BF16 : MMA_TF32;
+        return sass_bits(instruction, 75, 1) ? MMA_K16 : NO_FEATURE;
+    case 0x23f: /* DMMA */
+        return MMA_F64;
+    case 0x27a: /* QMMA */
+        return sass_bits(instruction, 82, 4) ? MMA_FP4 : MMA_FP8;
+    case 0x3c4:
+        return REDUX;
+    case 0xdae: /* LDGSTS */
+    case 0xfae:
+        return CP_ASYNC;
+    case 0x5b2: /* SYNCS */
+    case 0x9a7:
+        return MBARRIER;
+    case 0x9c7: /* UCGABAR_ARV */
+        return CLUSTER_BARRIER;
+    case 0x9a4: /* LDGMC, which only reads, and so is no atomic */
+    case 0x9a5:
+        return MULTIMEM;
+    case 0x3ba: /* UBLKCP */
+        return BULK_COPY;
+    case 0x3b4: /* UTMALDG */
+    case 0x5b4:
+    case 0x3b5: /* UTMASTG */
+        return TENSOR_COPY;
+    case 0x9c5: /* WARPGROUP */
+        return WGMMA;
+    case 0x5ea: /* UTCHMMA */
+    case 0x9ed: /* STTM */
+    case 0x9ee: /* LDTM */
+        return TCGEN05;
+    default:
+        return sass_is_barrier_arrival(instruction) ? MBARRIER : NO_FEATURE;
+    }
+}
+
+static bool add_atomic(struct sass_summary *summary, uint32_t form)
+{
+    size_t at = 0, end = summary->atomic_count;
+    while (at < end) {
+        const size_t middle = (at + end) / 2;
+        if (summary->atomics[middle] == form)
+            return true;
+        if (summary->atomics[middle] < form)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    if (!ARRAY_RESERVE(summary->atomics, summary->atomic_capacity, summary->atomic_count + 1))
+        return false;
+    memmove(summary->atomics + at + 1, summary->atomics + at,
+            (summary->atomic_count++ - at) * sizeof form);
+    summary->atomics[at] = form;
+    return true;
+}
+
+static bool decode(struct sass_instruction instruction, bool has_effect, int32_t arch,
+                   struct sass_summary *summary)
+{
+    const enum feature feature = feature_of(instruction);
+    if (feature != NO_FEATURE && arch >= features[feature].min_arch)
+        summary->features |= 1U << feature;
+    const uint32_t form = has_effect && !feature ? sass_atomic_form(instruction, arch) : 0;
+    return !form || add_atomic(summary, form);
+}
+
+bool sass_is_known(int32_t arch)
+{
+    return arch >= 70 && arch <= 121;
+}
+
+bool sass_scan(struct span code, int32_t arch, struct sass_summary *summary)
+{
+    struct sass_instruction instruction;
+    uint32_t seen = 0;
+    uint64_t fp64 = 0;
+    for (size_t at = 0; span_read(code, at, &instruction, sizeof instruction);
+         at += sizeof instruction) {
+        const uint32_t trait = traits[instruction.low % COUNT_OF(traits)];
+        seen |= trait;
+        fp64 += trait & FP64;
+        if ((trait & DECODE) && !decode(instruction, trait & EFFECT, arch, summary))
+            return false;
+    }
+    summary->instructions += code.size / sizeof instruction;
+    summary->fp64_instructions += fp64;
+    summary->has_effect |= (seen & EFFECT) != 0;
+    summary->calls_beyond |= (seen & CALL) != 0;
+    return true;
+}
+
+bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee)
+{
+    summary->features |= callee->features;
+    summary->instructions += callee->instructions;
+    summary->fp64_instructions += callee->fp64_instructions;
+    summary->has_effect |= callee->has_effect;
+    summary->calls_beyond |= callee->calls_beyond;
+    for (size_t i = 0; i < callee->atomic_count; i++)
+        if (!add_atomic(summary, callee->atomics[i]))
+            return false;
+    return true;
+}
+
+struct sass_term {
+    uint32_t form;
+    struct atomic_use use;
+    UT_hash_handle hh;
+};
+
+static struct atomic_use describe(struct sass_glossary *glossary, uint32_t form, int32_t arch)
+{
+    struct sass_term *term;
+    HASH_FIND(hh, glossary->terms, &form, sizeof form, term);
+    if (term)
+        return term->use;
+    const struct atomic_use use = sass_atomic_use(form, arch);
+    term = malloc(sizeof *term);
+    if (term) {
+        *term = (struct sass_term){.form = form, .use = use};
+        HASH_ADD(hh, glossary->terms, form, sizeof form, term);
+        if (!term->hh.tbl)
+            free(term);
+    }
+    return use;
+}
+
+void sass_glossary_close(struct sass_glossary *glossary)
+{
+    TABLE_CLOSE(glossary->terms, free);
+}
+
+bool sass_describe(const struct sass_summary *summary, int32_t arch, struct sass_glossary *glossary,
+                   struct kernel_behaviour *behaviour)
+{
+    /* ptxas itself uses a warp reduction to merge the atomics of a warp's lanes. */
+    const uint32_t used = summary->features & ~(summary->atomic_count ? 1U << REDUX : 0);
+    *behaviour = (struct kernel_behaviour){
+        .known = true,
+        .instructions = (uint32_t)min64((int64_t)summary->instructions, UINT32_MAX),
+        .fp64_instructions = (uint32_t)min64((int64_t)summary->fp64_instructions, UINT32_MAX),
+        .is_stub = !summary->has_effect && !summary->features,
+    };
+    if (summary->atomic_count &&
+        !(behaviour->atomics = calloc(summary->atomic_count, sizeof *behaviour->atomics)))
+        return false;
+    for (size_t i = 0; i < summary->atomic_count; i++)
+        behaviour->atomics[behaviour->atomic_count++] =
+            describe(glossary, summary->atomics[i], arch);
+    if (!used)
+        return true;
+    behaviour->features = calloc((size_t)__builtin_popcount(used), sizeof *behaviour->features);
+    for (size_t i = 0; behaviour->features && i < COUNT_OF(features); i++)
+        if (used >> i & 1)
+            behaviour->features[behaviour->feature_count++] = features[i];
+    return behaviour->features != NULL;
+}
+
+void sass_close(struct sass_summary *summary)
+{
+    free(summary->atomics);
+    *summary = (struct sass_summary){0};
+}

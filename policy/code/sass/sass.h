@@ -1,0 +1,34 @@
+/* What a stretch of machine code does, for the 16-byte instructions of sm_70 to sm_121. */
+#pragma once
+
+#include "policy/code/common/image.h"
+
+/* Start from {0} and end with sass_close(). */
+struct sass_summary {
+    uint32_t *atomics; /* distinct forms, packed, in ascending order */
+    size_t atomic_count;
+    size_t atomic_capacity;
+    uint32_t features; /* a bit for each */
+    uint64_t instructions;
+    uint64_t fp64_instructions;
+    bool has_effect;   /* writes to memory other than the thread's own */
+    bool calls_beyond; /* has a call that may leave its own section */
+};
+
+bool sass_is_known(int32_t arch);
+
+/* Each adds to `summary`, and is false if memory ran out. */
+bool sass_scan(struct span code, int32_t arch, struct sass_summary *summary);
+bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee);
+
+/* The forms described so far for one architecture, since that is slow. Start from {0}. */
+struct sass_glossary {
+    struct sass_term *terms;
+};
+
+/* Fills in a behaviour, which its image then owns. False if memory ran out. */
+bool sass_describe(const struct sass_summary *summary, int32_t arch, struct sass_glossary *glossary,
+                   struct kernel_behaviour *behaviour);
+
+void sass_glossary_close(struct sass_glossary *glossary);
+void sass_close(struct sass_summary *summary);

@@ -1,0 +1,10 @@
+/* What the PTX rewriter is asked to do. */
+#pragma once
+
+#include "policy/base/base.h"
+
+struct fallback_request {
+    int32_t arch;            /* lower what this compute capability lacks, and target it */
+    int64_t max_ptx_version; /* the newest that the driver compiles (84), or UNKNOWN */
+    bool force;              /* also lower every atomic that has a compare-and-swap form */
+};

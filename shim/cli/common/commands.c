@@ -1,0 +1,44 @@
+#include "shim/cli/common/commands.h"
+
+#include <stdio.h>
+
+#include "shim/common/record/escape.h"
+
+int command_fail(const char *format, ...)
+{
+    struct text message = {0};
+    va_list args;
+    va_start(args, format);
+    text_vprintf(&message, format, args);
+    va_end(args);
+    struct text shown = {0};
+    escape_terminal(&shown, text_string(&message));
+    fprintf(stderr, "cuvet: %s\n",
+            message.failed || shown.failed ? "out of memory" : text_string(&shown));
+    text_close(&shown);
+    text_close(&message);
+    return EXIT_TROUBLE;
+}
+
+static void say(const char *message)
+{
+    command_fail("%s", message);
+}
+
+bool command_accepts(const struct complaints *complaints)
+{
+    complaints_tell(complaints, say);
+    return !complaints->count;
+}
+
+struct filter *command_filter(const struct options *options)
+{
+    struct complaints complaints = {0};
+    struct filter *filter = filter_open(options, &complaints);
+    if (!command_accepts(&complaints)) {
+        filter_close(filter);
+        filter = NULL;
+    }
+    complaints_close(&complaints);
+    return filter;
+}

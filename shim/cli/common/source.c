@@ -1,0 +1,56 @@
+#include "shim/cli/common/source.h"
+
+#include <sys/mman.h>
+
+#include "policy/code/common/module.h"
+#include "policy/code/elf/elf_file.h"
+#include "policy/code/module_read.h"
+
+enum {
+    RESIDENT_BYTES = 8 << 20,
+    TAR_MAGIC_AT = 257
+};
+
+static bool has_at(struct span bytes, size_t offset, const char *magic)
+{
+    return span_has(bytes, offset, strlen(magic)) &&
+           memcmp(bytes.data + offset, magic, strlen(magic)) == 0;
+}
+
+bool source_is_promising(const char *name, struct span head)
+{
+    static const char *const endings[] = {".whl", ".ptx", ".cubin", ".fatbin"};
+    const char *ending = strrchr(name, '.');
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+        if (strcmp(ending, endings[i]) == 0)
+            return true;
+    /* CUDA has no 32-bit or big-endian hosts. */
+    if (elf_has_magic(head))
+        return span_u8(head, EI_CLASS) == ELFCLASS64 && span_u8(head, EI_DATA) == ELFDATA2LSB;
+    return module_format_of(head) == MODULE_FATBIN || source_kind_of(head) == SOURCE_STATIC_ARCHIVE;
+}
+
+enum source_kind source_kind_of(struct span bytes)
+{
+    static const char *const packed[] = {"PK\3\4", "PK\5\6",   "\x1f\x8b",
+                                         "BZh",    "\3757zXZ", "\x28\xb5\x2f\xfd"};
+    if (elf_has_magic(bytes) || module_format_of(bytes) != MODULE_UNKNOWN)
+        return SOURCE_CODE;
+    if (has_at(bytes, 0, "!<arch>\n"))
+        return SOURCE_STATIC_ARCHIVE;
+    for (size_t i = 0; i < COUNT_OF(packed); i++)
+        if (has_at(bytes, 0, packed[i]))
+            return SOURCE_PACKAGE;
+    return has_at(bytes, TAR_MAGIC_AT, "ustar") ? SOURCE_PACKAGE : SOURCE_OTHER;
+}
+
+void source_passed(struct source *source, uint64_t size)
+{
+    source->passed += size;
+    source->resident += size;
+    if (source->resident < RESIDENT_BYTES || !source->file.mapped)
+        return;
+    /* The mapping is read-only, so a page that a thread still needs just comes back. */
+    madvise((void *)source->file.bytes.data, source->file.bytes.size, MADV_DONTNEED);
+    source->resident = 0;
+}

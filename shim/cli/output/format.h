@@ -1,0 +1,41 @@
+/* What a format implements. output.c calls it, and writes `pending` out as that fills. */
+#pragma once
+
+#include <stdio.h>
+
+#include "shim/cli/output/output.h"
+#include "shim/common/record/formats.h"
+
+struct output {
+    const struct output_format *format;
+    const char *command;
+    struct record_style style;
+    bool inventory; /* --kernels */
+    FILE *file;
+    struct text path;
+    int write_error; /* the first errno, or 0 */
+    struct text pending;
+    struct json_writer json; /* writes to `pending` */
+    void *state;             /* the format's own */
+};
+
+/* Any may be NULL. Findings and rows come with `kernel` filled in; `spread` may be NULL. */
+struct output_format {
+    bool (*begin)(struct output *output); /* false if memory ran out; `end` is then not called */
+    void (*finding)(struct output *output, const struct finding *finding,
+                    const struct spread *spread);
+    void (*kernel)(struct output *output, const struct kernel_record *row);
+    void (*support)(struct output *output, const struct support_row *row);
+    void (*event)(struct output *output, const struct event *event, uint64_t count);
+    void (*summary)(struct output *output, const struct summary *summary,
+                    const struct coverage *coverage);
+    void (*end)(struct output *output);
+};
+
+extern const struct output_format output_as_text, output_as_jsonl, output_as_sarif, output_as_html;
+
+/* The fields of a record as jsonl has them, into an open object. SARIF and HTML carry them too. */
+void output_finding_fields(struct json_writer *json, const struct finding *finding,
+                           const struct spread *spread);
+void output_summary_fields(struct json_writer *json, const struct summary *summary,
+                           const struct coverage *coverage);

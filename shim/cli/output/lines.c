@@ -1,0 +1,140 @@
+/* The two formats that are a stream of records: text and jsonl. */
+#include "shim/cli/output/format.h"
+#include "shim/common/record/escape.h"
+
+enum {
+    LISTED_HOSTS = 4
+};
+
+static void put_spread(struct text *out, uint64_t count, const struct spread *spread)
+{
+    text_puts(out, spread->at_least ? "  seen    at least " : "  seen    ");
+    plain_count(out, count, "time in ", "times in ");
+    plain_count(out, spread->processes, "process", "processes");
+    if (spread->ranks) {
+        text_puts(out, strpbrk(spread->ranks, ",-") ? ", ranks " : ", rank ");
+        escape_terminal(out, spread->ranks);
+    }
+    for (size_t i = 0; i < spread->hosts.count && i < LISTED_HOSTS; i++) {
+        text_puts(out, i ? ", " : ", on ");
+        escape_terminal(out, spread->hosts.items[i]);
+    }
+    if (spread->hosts.count > LISTED_HOSTS)
+        text_printf(out, " and %zu more", spread->hosts.count - LISTED_HOSTS);
+    text_puts(out, "\n");
+}
+
+static void text_finding(struct output *output, const struct finding *finding,
+                         const struct spread *spread)
+{
+    plain_finding(&output->pending, &output->style, finding);
+    if (spread && spread->processes)
+        put_spread(&output->pending, finding->count, spread);
+}
+
+static void text_event(struct output *output, const struct event *event, uint64_t count)
+{
+    plain_event(&output->pending, &output->style, event);
+    if (count > 1) {
+        text_puts(&output->pending, "  seen    ");
+        plain_count(&output->pending, count, "time\n", "times\n");
+    }
+}
+
+static void text_summary(struct output *output, const struct summary *summary,
+                         const struct coverage *coverage)
+{
+    struct text *out = &output->pending;
+    plain_summary(out, &output->style, summary);
+    if (!coverage || !coverage->processes)
+        return;
+    text_puts(out, "  from  ");
+    plain_count(out, coverage->processes, "process on ", "processes on ");
+    plain_count(out, coverage->hosts, "host", "hosts");
+    for (size_t i = 0; i < coverage->devices.count; i++) {
+        text_puts(out, i ? ", " : ", with ");
+        escape_terminal(out, coverage->devices.items[i]);
+    }
+    text_puts(out, "\n");
+}
+
+static void any_kernel(struct output *output, const struct kernel_record *row)
+{
+    record_kernel_row(&output->pending, &output->style, row);
+}
+
+const struct output_format output_as_text = {
+    .finding = text_finding, .kernel = any_kernel, .event = text_event, .summary = text_summary};
+
+void output_finding_fields(struct json_writer *json, const struct finding *finding,
+                           const struct spread *spread)
+{
+    jsonl_finding(json, finding);
+    if (!spread)
+        return;
+    jw_flag(json, "at_least", spread->at_least);
+    jw_count(json, "processes", spread->processes);
+    jw_string(json, "ranks", spread->ranks);
+    jw_names(json, "hosts", spread->hosts);
+    jw_time(json, "first_time", spread->first_ms);
+    jw_time(json, "last_time", spread->last_ms);
+}
+
+void output_summary_fields(struct json_writer *json, const struct summary *summary,
+                           const struct coverage *coverage)
+{
+    jsonl_summary(json, summary);
+    if (!coverage)
+        return;
+    jw_count(json, "processes", coverage->processes);
+    jw_count(json, "unfinished", coverage->unfinished);
+    jw_count(json, "host_count", coverage->hosts);
+    jw_names(json, "device_names", coverage->devices);
+}
+
+static void line_finding(struct output *output, const struct finding *finding,
+                         const struct spread *spread)
+{
+    struct json_writer json = jsonl_begin(&output->pending, NULL, "finding");
+    output_finding_fields(&json, finding, spread);
+    jsonl_end(&json);
+}
+
+static void line_support(struct output *output, const struct support_row *row)
+{
+    struct json_writer json = jsonl_begin(&output->pending, NULL, "support");
+    jw_string(&json, "kernel", row->kernel);
+    jw_string(&json, "symbol", row->symbol);
+    jw_string(&json, "object", row->object);
+    jw_open(&json, "devices", '[');
+    for (size_t i = 0; i < row->count; i++) {
+        jw_open(&json, NULL, '{');
+        jw_string(&json, "name", row->devices[i]);
+        jw_string(&json, "status", support_name(row->cells[i]));
+        jw_close(&json, '}');
+    }
+    jw_close(&json, ']');
+    jsonl_end(&json);
+}
+
+static void line_event(struct output *output, const struct event *event, uint64_t count)
+{
+    struct json_writer json = jsonl_begin(&output->pending, NULL, "event");
+    jsonl_event(&json, event);
+    jw_count(&json, "count", count);
+    jsonl_end(&json);
+}
+
+static void line_summary(struct output *output, const struct summary *summary,
+                         const struct coverage *coverage)
+{
+    struct json_writer json = jsonl_begin(&output->pending, NULL, "summary");
+    output_summary_fields(&json, summary, coverage);
+    jsonl_end(&json);
+}
+
+const struct output_format output_as_jsonl = {.finding = line_finding,
+                                              .kernel = any_kernel,
+                                              .support = line_support,
+                                              .event = line_event,
+                                              .summary = line_summary};

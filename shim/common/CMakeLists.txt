@@ -1,0 +1,5 @@
+add_subdirectory(system)
+add_subdirectory(options)
+add_subdirectory(record)
+add_subdirectory(filter)
+add_subdirectory(driver)

@@ -1,0 +1,28 @@
+/* What the stand-ins of a dry run and the rest of cuvet offer each other, beyond CUDA's API. */
+#pragma once
+
+#include "policy/device/device.h"
+
+#pragma GCC visibility push(default)
+
+/*
+ * Exported by the stand-in driver: the profile behind a device ordinal, with UNKNOWN where the
+ * driver API answers with a placeholder. NULL if there is no such device. Needs no cuInit.
+ */
+const struct device *cuvet_dry_run_device(int32_t ordinal);
+
+/*
+ * Exported by libcuvet.so, so that what a dry run cannot do reaches the log and the summary.
+ * Where it is missing, the stand-ins write to stderr.
+ */
+void cuvet_dry_run_trouble(const char *message);
+
+#pragma GCC visibility pop
+
+/*
+ * A program needs an answer to every query, so the stand-in gives placeholders for what it does not
+ * know. cuvet must not take those for facts. For each such query the stand-in exports a second
+ * form, with this prefix, that fails instead. driver_open() prefers that form.
+ */
+#define EXACT_PREFIX "cuvet_exact_"
+#define EXACT(name) __attribute__((visibility("default"))) cuvet_exact_##name

@@ -1,0 +1,38 @@
+/*
+ * Files that people type: configs, profiles and suppressions. They may have any line ends, a BOM,
+ * blank lines, stray spaces, and comments that start with # or ; after a space or at the margin.
+ */
+#pragma once
+
+#include "policy/base/text.h"
+#include "shim/common/options/string_list.h"
+
+enum {
+    LARGEST_TYPED_FILE = 16 << 20
+};
+
+/* Start from {.name, .rest, .complaints}, and end with text_close(&lines.line). */
+struct lines {
+    const char *name; /* of the file, for messages */
+    struct span rest;
+    struct complaints *complaints;
+    size_t number;
+    struct text line;
+};
+
+/* The next line that says something, trimmed, in a buffer that the caller may change; or NULL. */
+char *lines_next(struct lines *lines);
+
+/* Complains of the current line. */
+void lines_complain(struct lines *lines, const char *message);
+
+/* Gets one setting. `value` is NULL for a key that stands alone. */
+typedef bool ini_setting(void *context, const char *section, const char *key, const char *value,
+                         struct error *error);
+
+/* Reads all the lines as an INI file, and complains of each that is malformed or refused. */
+void lines_read_ini(struct lines *lines, ini_setting *take, void *context);
+
+/* Each works in place. Quotes come off only if they enclose the whole string. */
+char *string_trim(char *string);
+char *string_unquote(char *string);

@@ -1,0 +1,37 @@
+/* The options of the process that we are loaded into. */
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "shim/common/options/sources.h"
+#include "shim/common/options/table.h"
+#include "shim/common/system/objects.h"
+
+static struct options options;
+
+static void refuse(enum option_id id)
+{
+    complain(&options.complaints, "%s needs the `cuvet run` command", option_rows[id].name);
+    option_reset(&options, id);
+}
+
+static void read_options(void)
+{
+    const int saved = errno;
+    const struct option_sources sources = {.variable = secure_getenv(OPTIONS_VARIABLE)};
+    options_read(&options, COMMAND_RUN, &sources, NULL);
+    if (options.error_exitcode)
+        refuse(OPTION_ERROR_EXITCODE);
+    if (options.require_cuda)
+        refuse(OPTION_REQUIRE_CUDA);
+    if (options.dry_run.count && !objects_have("cuvet/libcuda.so.1"))
+        refuse(OPTION_DRY_RUN);
+    errno = saved;
+}
+
+const struct options *options_of_process(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_options);
+    return &options;
+}

@@ -1,0 +1,1 @@
+folder_library(LINKS policy_base Threads::Threads ${CMAKE_DL_LIBS})

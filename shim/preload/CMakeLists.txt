@@ -1,0 +1,2 @@
+add_subdirectory(log)
+add_subdirectory(calls)

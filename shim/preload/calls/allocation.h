@@ -1,0 +1,51 @@
+/* Allocations, frees, and hints on where managed memory should live. */
+#pragma once
+
+#include "shim/preload/calls/blocks.h"
+#include "shim/preload/calls/call.h"
+
+enum allocation_source {
+    SOURCE_CONTEXT, /* it dies with the current context */
+    SOURCE_STREAM,  /* the pool of the stream's device */
+    SOURCE_POOL,    /* a pool that may lie anywhere */
+    SOURCE_PHYSICAL /* cuMemCreate: it names its place, and needs no context */
+};
+
+struct allocation_call {
+    struct call call;
+    enum memory_kind kind;
+    enum allocation_source source;
+    uint64_t size;
+    CUstream stream;
+    int32_t device; /* for SOURCE_PHYSICAL; otherwise filled in */
+    const struct world *world;
+};
+
+bool allocation_before(struct allocation_call *call);
+
+/* `start` is the address or handle, and is looked at only on success. */
+CUresult allocation_after(struct allocation_call *call, CUresult status, uint64_t start);
+
+/* The product, kept negative or huge where it overflows, as the rules should see it. */
+uint64_t allocation_area(uint64_t width, uint64_t height);
+
+/* A block is forgotten before it is freed, since another thread may be given its address at once.
+ */
+struct free_call {
+    struct call call;
+    bool taken;
+    struct block block;
+};
+
+void free_before(struct free_call *call, uint64_t address);
+CUresult free_after(struct free_call *call, CUresult status);
+
+/* A prefetch or advice. `device` is the GPU that it names; negative if it names none. */
+struct migration_call {
+    struct call call;
+    int32_t device;
+    bool is_prefetch;
+};
+
+bool migration_before(struct migration_call *call);
+CUresult migration_after(struct migration_call *call, CUresult status);

@@ -1,0 +1,43 @@
+#include "shim/preload/calls/bypassed.h"
+
+#include <link.h>
+
+#include "shim/common/system/file.h"
+#include "shim/preload/calls/call.h"
+#include "shim/preload/calls/report.h"
+
+static bool driver_was_started(void)
+{
+    /* The driver may have shut down by now, and is better not called. What it mapped remains. */
+    struct text maps = {0};
+    const bool started = file_read("/proc/self/maps", 64 << 20, &maps, NULL) &&
+                         strstr(text_string(&maps), "/dev/nvidia-uvm");
+    text_close(&maps);
+    return started;
+}
+
+/*
+ * This runs in every process, so it must not take the lock on the loader's list: a forked child may
+ * have inherited that, held. The loader pins every object before it runs destructors.
+ */
+static bool driver_is_loaded(void)
+{
+    for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
+        if (strstr(object->l_name, "libcuda.so"))
+            return true;
+    }
+    return false;
+}
+
+void bypassed_check(void)
+{
+    if (world_was_announced() || !driver_is_loaded())
+        return;
+    here.inside = true;
+    if (driver_was_started()) {
+        world_announce_failure(NULL);
+        report_unchecked(NULL, "the process used CUDA by a way that no preload can see, such as a "
+                               "library opened with RTLD_DEEPBIND; nothing was checked");
+    }
+    here.inside = false;
+}

@@ -1,0 +1,36 @@
+/* Modules on their way into and out of the driver. */
+#pragma once
+
+#include "shim/preload/calls/call.h"
+#include "shim/preload/calls/handles.h"
+
+struct load_call {
+    struct call call;
+    enum handle_kind kind;
+    const void *image; /* load_before() may put a replacement here */
+    const char *path;  /* for a load from a file, in place of the image */
+    const void *original;
+    struct loaded_module *module;
+    const struct world *world;
+};
+
+bool load_before(struct load_call *call);
+
+/*
+ * True if the driver would not have our replacement. The original is then back in `image`, and the
+ * hook loads that. `handle` points to what the driver gave.
+ */
+bool load_must_retry(struct load_call *call, CUresult status, void *handle);
+CUresult load_after(struct load_call *call, CUresult status, const void *handle);
+
+/* Loads the replacement for a module that the program named by its path. */
+CUresult load_replacement(const struct load_call *call, void *handle);
+
+/* Before the driver is told, since it may then reuse the handles at once. */
+struct unload_call {
+    struct call call;
+    struct loaded_module *module;
+};
+
+void unload_before(struct unload_call *call, const void *handle);
+CUresult unload_after(struct unload_call *call, CUresult status);

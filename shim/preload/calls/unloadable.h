@@ -1,0 +1,27 @@
+/* Modules that a device cannot load: no-kernel-image, ptx-too-new, and what lies behind them. */
+#pragma once
+
+#include "shim/preload/calls/call.h"
+#include "shim/preload/calls/loaded_module.h"
+#include "shim/preload/calls/report.h"
+
+static inline bool unloadable_status(int32_t status)
+{
+    return status == CUDA_ERROR_NO_BINARY_FOR_GPU || status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
+           status == CUDA_ERROR_INVALID_PTX;
+}
+
+/* The driver answered `status` for this module. `symbol` may be NULL. */
+void unloadable_report(const struct world *world, const struct call *call,
+                       struct loaded_module *module, const char *symbol, int32_t status);
+
+/* With --simulate-arch: reports and returns the code that the simulated device would, or 0. */
+int32_t unloadable_simulate(const struct world *world, const struct call *call,
+                            struct loaded_module *module, const char *symbol);
+
+/*
+ * A runtime remembers that a module failed, and refuses its kernels without asking the driver.
+ * This reports such a refusal from the module that failed.
+ */
+void unloadable_report_again(const struct world *world, const struct subject *subject,
+                             int32_t status);

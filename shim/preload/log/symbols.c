@@ -1,0 +1,176 @@
+#include "shim/preload/log/symbols.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "policy/base/table.h"
+#include "policy/code/elf/elf_file.h"
+#include "shim/common/system/abandon.h"
+#include "shim/common/system/clock.h"
+#include "shim/common/system/file.h"
+#include "shim/preload/log/debug_info.h"
+
+enum {
+    MOST_ANSWERS = 4096,
+    /* In all: first debug information is given up, and then symbol tables. */
+    LINES_BUDGET_MS = 3000,
+    NAMES_BUDGET_MS = 6000,
+    /* libbacktrace recurses on nested scopes. */
+    STACK_FOR_LINES = 96 << 10,
+    /* The ELF header, the segment table and the build id. */
+    TELLING_BYTES = 1024
+};
+
+/* Another library may come to lie where one was unloaded. */
+struct key {
+    uintptr_t offset;
+    uint64_t object;
+};
+
+struct answer {
+    struct key key;
+    struct places places;
+    UT_hash_handle hh;
+};
+
+static struct answer *answers;
+static int64_t spent_ms;
+
+static struct span first_bytes(const struct loaded_object *object)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD && !segment->p_offset && segment->p_flags & PF_R)
+            return span_of((const void *)(object->bias + segment->p_vaddr),
+                           segment->p_filesz < TELLING_BYTES ? segment->p_filesz : TELLING_BYTES);
+    }
+    return span_of("", 0);
+}
+
+static uint64_t object_mark(const struct loaded_object *object)
+{
+    const struct span bytes = first_bytes(object);
+    uint32_t by_name;
+    uint32_t by_bytes;
+    HASH_VALUE(object->name, (uint32_t)strlen(object->name), by_name);
+    HASH_VALUE(bytes.data, (uint32_t)bytes.size, by_bytes);
+    return (uint64_t)by_name << 32 | by_bytes;
+}
+
+/* One pass and no index: a process has few findings, and a table may have a million symbols. */
+static const char *function_at(const struct elf_file *elf, uint32_t table_type, uintptr_t offset)
+{
+    for (uint32_t i = 0; i < elf->section_count; i++) {
+        const Elf64_Shdr section = elf_section(elf, i);
+        struct span table;
+        if (section.sh_type != table_type || !elf_section_bytes(elf, &section, &table))
+            continue;
+        Elf64_Sym symbol;
+        for (size_t at = 0; span_read(table, at, &symbol, sizeof symbol); at += sizeof symbol) {
+            if (offset - symbol.st_value < symbol.st_size && symbol.st_shndx != SHN_UNDEF &&
+                ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
+                return elf_string(elf_strings_in(elf, section.sh_link), symbol.st_name);
+        }
+    }
+    return NULL;
+}
+
+static bool may_have_lines(const struct elf_file *elf)
+{
+    for (uint32_t i = 0; i < elf->section_count; i++) {
+        const Elf64_Shdr section = elf_section(elf, i);
+        const char *name = elf_section_name(elf, &section);
+        if (strstr(name, "debug_line") || !strcmp(name, ".gnu_debuglink"))
+            return true;
+    }
+    return false;
+}
+
+/* On a coroutine's stack there is no telling. */
+static bool stack_has_room(void)
+{
+    pthread_attr_t attributes;
+    void *lowest = NULL;
+    size_t size = 0;
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return false;
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
+    const uintptr_t room = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)lowest;
+    return room < size && room >= STACK_FOR_LINES;
+}
+
+static void look_up(const struct loaded_object *object, uintptr_t offset, struct places *places)
+{
+    const char *path = *object->name ? object->name : "/proc/self/exe";
+    const struct span loaded = first_bytes(object);
+    const char *function = NULL;
+    struct file file;
+    struct elf_file elf;
+    /* A file that was rebuilt since it was loaded would give wrong names. */
+    if (file_open(path, &file, NULL) && elf_open(file.bytes, &elf, NULL) &&
+        span_has(file.bytes, 0, loaded.size) &&
+        !memcmp(file.bytes.data, loaded.data, loaded.size)) {
+        if (spent_ms < LINES_BUDGET_MS && may_have_lines(&elf) && stack_has_room())
+            debug_info_at(path, offset, places);
+        function = function_at(&elf, SHT_SYMTAB, offset);
+        if (!function)
+            function = function_at(&elf, SHT_DYNSYM, offset);
+    }
+    places->count += !places->count;
+    struct place *outermost = &places->items[places->count - 1];
+    if (function && *function) {
+        free(outermost->function);
+        /* Without the compiler's ".cold" or ".isra.0". */
+        outermost->function = strndup(function, strcspn(function + 1, ".") + 1);
+    }
+    file_close(&file);
+}
+
+static void answer_close(struct answer *answer)
+{
+    for (size_t i = 0; i < answer->places.count; i++) {
+        free(answer->places.items[i].function);
+        free(answer->places.items[i].file);
+    }
+    free(answer);
+}
+
+const struct places *symbols_at(const struct loaded_object *object, uintptr_t address)
+{
+    static const struct places nowhere = {.count = 1};
+    struct key key;
+    memset(&key, 0, sizeof key);
+    key.offset = address - object->bias;
+    key.object = object_mark(object);
+    struct answer *answer;
+    HASH_FIND(hh, answers, &key, sizeof key, answer);
+    if (answer)
+        return &answer->places;
+    if (spent_ms >= NAMES_BUDGET_MS || !(answer = calloc(1, sizeof *answer)))
+        return &nowhere;
+
+    if (HASH_COUNT(answers) >= MOST_ANSWERS)
+        TABLE_CLOSE(answers, answer_close);
+    const int64_t start = clock_ms(CLOCK_MONOTONIC);
+    answer->key = key;
+    look_up(object, key.offset, &answer->places);
+    spent_ms += clock_ms(CLOCK_MONOTONIC) - start;
+    HASH_ADD(hh, answers, key, sizeof key, answer);
+    if (answer->hh.tbl)
+        return &answer->places;
+    answer_close(answer);
+    return &nowhere;
+}
+
+void symbols_rest(void)
+{
+    debug_info_close();
+}
+
+void symbols_after_fork(void)
+{
+    abandon(answers);
+    answers = NULL;
+    debug_info_after_fork();
+}
