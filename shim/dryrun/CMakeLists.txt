@@ -1,15 +1,23 @@
-# The stand-in driver and runtimes. Each has the soname of the library that it stands in for.
+# The stand-ins of a dry run. Each has the soname of the library that it stands in for.
 include(exports.cmake)
 
-function(standin target name major folder)
-  file(GLOB sources CONFIGURE_DEPENDS common/*.c ${folder}/*.c)
+# standin(TARGET FILE_NAME [SOURCES FILE...] LINKS TARGET...)
+#
+# Makes lib/cuvet/FILE_NAME of the current folder's sources, or of SOURCES, and of the sources and
+# exports.map that were generated into the build's folder TARGET.
+function(standin target file_name)
+  cmake_parse_arguments(arg "" "" "SOURCES;LINKS" ${ARGN})
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/${target})
-  add_library(${target} SHARED ${sources} ${generated}/unmodelled.c ${generated}/per_thread.c)
-  set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${name}.so.${major}
+  if(NOT arg_SOURCES)
+    file(GLOB arg_SOURCES CONFIGURE_DEPENDS *.c)
+  endif()
+  file(GLOB generated_sources ${generated}/*.c)
+  add_library(${target} SHARED ${arg_SOURCES} ${generated_sources})
+  set_target_properties(${target} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file_name}
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cuvet
                         LINK_DEPENDS ${generated}/exports.map)
   target_include_directories(${target} PRIVATE ${generated})
-  target_link_libraries(${target} PRIVATE policy_code shim_common_options)
+  target_link_libraries(${target} PRIVATE ${arg_LINKS})
   # -Bsymbolic: a stand-in's calls to itself, and the addresses that it hands out, must not lead
   # to the shim's hooks of the same names.
   target_link_options(${target} PRIVATE LINKER:-Bsymbolic LINKER:-z,nodelete
@@ -20,10 +28,6 @@ function(standin target name major folder)
   add_dependencies(product ${target})
 endfunction()
 
-write_driver_exports(${CMAKE_CURRENT_BINARY_DIR}/standin_driver)
-standin(standin_driver libcuda 1 driver)
-foreach(major 12 13)
-  write_runtime_exports(${CMAKE_CURRENT_BINARY_DIR}/standin_runtime${major} ${major})
-  standin(standin_runtime${major} libcudart ${major} runtime)
-  target_compile_definitions(standin_runtime${major} PRIVATE RUNTIME_MAJOR=${major})
-endforeach()
+add_subdirectory(common)
+add_subdirectory(driver)
+add_subdirectory(runtime)

@@ -1,7 +1,7 @@
 # Derives each stand-in's exports from the CUDA headers, into a folder of the build:
 #   unmodelled.c  a weak "not modelled" for every call, which a real definition overrides
 #   per_thread.c  the _ptsz and _ptds twins, each of which calls its plain form
-#   statuses.def  STATUS(name) for every error code
+#   statuses.c    the name of every error code
 #   exports.map   the version script
 #   entries.def   (driver) ENTRY(name, version, per_thread, export) for cuGetProcAddress
 
@@ -50,13 +50,16 @@ endfunction()
 function(write_exports folder header names twins statuses node)
   list(REMOVE_DUPLICATES names)
   list(TRANSFORM names REPLACE ".+" "UNMODELLED(\\0)\n")
-  list(TRANSFORM statuses REPLACE " ?(${identifier}) =" "STATUS(\\1)\n")
+  list(TRANSFORM statuses REPLACE " ?(${identifier}) =" "{\\1, \"\\1\"},\n")
   list(JOIN names "" names)
   list(JOIN statuses "" statuses)
   write_if_changed(${folder}/unmodelled.c "#include \"shim/dryrun/common/trouble.h\"\n${names}")
   write_if_changed(${folder}/per_thread.c
                    "#include \"${header}\"\n#include \"shim/dryrun/common/per_thread.h\"\n${twins}")
-  write_if_changed(${folder}/statuses.def "${statuses}")
+  write_if_changed(${folder}/statuses.c
+                   "#include \"${header}\"\n#include \"shim/dryrun/common/status.h\"
+const struct wording status_names[] = {\n${statuses}};
+const size_t status_name_count = sizeof status_names / sizeof status_names[0];\n")
   write_if_changed(${folder}/exports.map "${node} { global: cu*; __cuda*; local: *; };\n")
 endfunction()
 
@@ -91,7 +94,7 @@ function(write_driver_entries folder exports)
 endfunction()
 
 function(write_driver_exports folder)
-  set(header shim/dryrun/driver/api.h)
+  set(header shim/dryrun/common/driver_api.h)
   preprocess(text ${header})
   string(REGEX MATCHALL "CUresult cu${identifier} ?\\([^)]*\\)" prototypes "${text}")
   foreach(prototype ${prototypes})
@@ -112,7 +115,7 @@ function(write_driver_exports folder)
 endfunction()
 
 function(write_runtime_exports folder major)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS runtime/forwards12.def)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS forwards12.def)
   set(header shim/dryrun/runtime/api.h)
   preprocess(text ${header} -DRUNTIME_MAJOR=${major})
   file(READ ${CUVET_CUDA_INCLUDE}/cuda_runtime_api.h source)

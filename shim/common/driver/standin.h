@@ -12,6 +12,12 @@
 const struct device *cuvet_dry_run_device(int32_t ordinal);
 
 /*
+ * Exported by the stand-in driver, for the stand-ins of libraries: a call would have written its
+ * result at this address, and computed nothing. The extent need not be known. NULL is ignored.
+ */
+void cuvet_dry_run_written(const void *address);
+
+/*
  * Exported by libcuvet.so, so that what a dry run cannot do reaches the log and the summary.
  * Where it is missing, the stand-ins write to stderr.
  */

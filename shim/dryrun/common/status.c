@@ -2,23 +2,6 @@
 
 #include "policy/base/base.h"
 
-#ifdef RUNTIME_MAJOR
-#include "shim/dryrun/runtime/api.h"
-#else
-#include "shim/dryrun/driver/api.h"
-#endif
-
-struct wording {
-    int32_t status;
-    const char *words;
-};
-
-static const struct wording names[] = {
-#define STATUS(name) {name, #name},
-#include "statuses.def"
-#undef STATUS
-};
-
 /* Programs print these, and some compare them. */
 static const struct wording texts[] = {
     {0, "no error"},
@@ -80,7 +63,7 @@ static const char *find(const struct wording *table, size_t count, int32_t statu
 
 const char *status_name(int32_t status)
 {
-    return find(names, COUNT_OF(names), status);
+    return find(status_names, status_name_count, status);
 }
 
 const char *status_text(int32_t status)

@@ -59,7 +59,7 @@ static int64_t value_of(const struct gpu *gpu, CUdevice_attribute attribute)
 
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
     const CUresult status =
         gpu_find(device, &gpu) ?: require(value && attribute > 0 && attribute < ATTRIBUTE(MAX));

@@ -195,7 +195,7 @@ static CUresult begin(CUstream handle, struct graph *graph, const CUgraphNode *d
 
 CUresult cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     return begin(handle, NULL, NULL, 0, mode);
 }
 
@@ -204,7 +204,7 @@ CUresult cuStreamBeginCaptureToGraph(CUstream handle, CUgraph graph_handle,
                                      size_t count, CUstreamCaptureMode mode)
 {
     (void)edges;
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct graph *graph;
     return graph_find(graph_handle, &graph) ?: begin(handle, graph, dependencies, count, mode);
 }
@@ -233,7 +233,7 @@ static bool is_joined(const struct capture *capture, const struct graph *graph)
 
 CUresult cuStreamEndCapture(CUstream handle, CUgraph *result)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct stream *stream;
     CUresult status = stream_find(handle, &stream);
     struct capture *capture = status ? NULL : capture_of(stream);
@@ -261,7 +261,7 @@ CUresult cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *state
                                    CUgraph *graph, const CUgraphNode **dependencies,
                                    const CUgraphEdgeData **edges, size_t *count)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct stream *stream;
     const CUresult status = stream_find(handle, &stream) ?: require(state);
     if (status || blocking_capture(stream))
@@ -293,7 +293,7 @@ CUresult cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus *state
 CUresult cuStreamUpdateCaptureDependencies(CUstream handle, CUgraphNode *dependencies, size_t count,
                                            unsigned int flags)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct stream *stream;
     const CUresult status = stream_find(handle, &stream) ?: require(dependencies || !count);
     if (status || !capture_of(stream))

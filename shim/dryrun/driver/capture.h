@@ -1,7 +1,7 @@
 /* Stream capture, and the calls that it forbids. A forbidden call spoils the capture. */
 #pragma once
 
-#include "shim/dryrun/driver/stream.h"
+#include "shim/dryrun/driver/event.h"
 
 struct capture;
 

@@ -1,7 +1,6 @@
 #include "shim/dryrun/driver/context.h"
 
 #include "policy/base/array.h"
-#include "shim/dryrun/driver/capture.h"
 
 static _Thread_local struct weak stack[32];
 static _Thread_local size_t depth;
@@ -87,7 +86,7 @@ static CUresult find_primary(CUdevice device, struct context **context)
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context;
     const CUresult status = find_primary(device, &context) ?: require(handle);
     if (status)
@@ -101,7 +100,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice device)
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context;
     const CUresult status = find_primary(device, &context);
     if (status || !context->retains)
@@ -113,7 +112,7 @@ CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 
 CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context;
     const CUresult status = find_primary(device, &context);
     if (!status)
@@ -123,7 +122,7 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
 
 CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned int flags)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context;
     const CUresult status = find_primary(device, &context) ?: require(flags <= CU_CTX_FLAGS_MASK);
     if (!status)
@@ -133,7 +132,7 @@ CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned int flags)
 
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *active)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context;
     const CUresult status = find_primary(device, &context) ?: require(flags && active);
     if (!status) {
@@ -145,7 +144,7 @@ CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned int *flags, int *a
 
 CUresult cuCtxCreate_v2(CUcontext *handle, unsigned int flags, CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
     const CUresult status = gpu_find(device, &gpu) ?: require(handle && flags <= CU_CTX_FLAGS_MASK);
     if (status)
@@ -163,7 +162,7 @@ CUresult cuCtxCreate_v2(CUcontext *handle, unsigned int flags, CUdevice device)
 
 CUresult cuCtxDestroy_v2(CUcontext handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context;
     const CUresult status = require(handle) ?: context_find(handle, &context);
     if (status || context == context->gpu->primary)
@@ -176,14 +175,14 @@ CUresult cuCtxDestroy_v2(CUcontext handle)
 
 CUresult cuCtxPushCurrent_v2(CUcontext handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const struct context *context = object_find(handle, OBJECT_CONTEXT);
     return driver_ready() ?: require(handle) ?: context ? push(context) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
 CUresult cuCtxPopCurrent_v2(CUcontext *handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     if (!depth)
         return driver_ready() ?: CUDA_ERROR_INVALID_CONTEXT;
     depth--;
@@ -194,7 +193,7 @@ CUresult cuCtxPopCurrent_v2(CUcontext *handle)
 
 CUresult cuCtxSetCurrent(CUcontext handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const struct context *context = object_find(handle, OBJECT_CONTEXT);
     if (driver_ready() || (handle && !context))
         return driver_ready() ?: CUDA_ERROR_INVALID_CONTEXT;
@@ -205,92 +204,130 @@ CUresult cuCtxSetCurrent(CUcontext handle)
 
 CUresult cuCtxGetCurrent(CUcontext *handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const CUresult status = driver_ready() ?: require(handle);
     if (!status)
         *handle = depth ? (CUcontext)stack[depth - 1].handle : NULL;
     return status;
 }
 
-/* The body of a call that reads or writes one setting of a context. */
-#define SETTING(handle, valid, assignment)                                                         \
-    __extension__({                                                                                \
-        LOCKED;                                                                                    \
-        struct context *context;                                                                   \
-        const CUresult status = context_find(handle, &context) ?: require(valid);                  \
-        if (!status)                                                                               \
-            (assignment);                                                                          \
-        status;                                                                                    \
-    })
-
 CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext handle)
 {
-    return SETTING(handle, device, *device = context->gpu->ordinal);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status = context_find(handle, &context) ?: require(device);
+    if (!status)
+        *device = context->gpu->ordinal;
+    return status;
 }
 
 CUresult cuCtxGetId(CUcontext handle, unsigned long long *id)
 {
-    return SETTING(handle, id, *id = context->life);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status = context_find(handle, &context) ?: require(id);
+    if (!status)
+        *id = context->life;
+    return status;
 }
 
 CUresult cuCtxGetApiVersion(CUcontext handle, unsigned int *version)
 {
-    return SETTING(handle, version, *version = 3020);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status = context_find(handle, &context) ?: require(version);
+    if (!status)
+        *version = 3020;
+    return status;
 }
 
 CUresult cuCtxGetFlags(unsigned int *flags)
 {
-    return SETTING(NULL, flags, *flags = context->flags);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status = context_current(&context) ?: require(flags);
+    if (!status)
+        *flags = context->flags;
+    return status;
 }
 
 CUresult cuCtxSetFlags(unsigned int flags)
 {
-    return SETTING(NULL, flags <= CU_CTX_FLAGS_MASK, context->flags = flags);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status = context_current(&context) ?: require(flags <= CU_CTX_FLAGS_MASK);
+    if (!status)
+        context->flags = flags;
+    return status;
 }
 
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit)
 {
-    return SETTING(NULL, value && limit < CU_LIMIT_MAX, *value = context->limits[limit]);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status = context_current(&context) ?: require(value && limit < CU_LIMIT_MAX);
+    if (!status)
+        *value = context->limits[limit];
+    return status;
 }
 
 CUresult cuCtxSetLimit(CUlimit limit, size_t value)
 {
-    return SETTING(NULL, limit < CU_LIMIT_MAX, context->limits[limit] = value);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status = context_current(&context) ?: require(limit < CU_LIMIT_MAX);
+    if (!status)
+        context->limits[limit] = value;
+    return status;
 }
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache *cache)
 {
-    return SETTING(NULL, cache, *cache = context->cache);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status = context_current(&context) ?: require(cache);
+    if (!status)
+        *cache = context->cache;
+    return status;
 }
 
 CUresult cuCtxSetCacheConfig(CUfunc_cache cache)
 {
-    return SETTING(NULL, cache <= CU_FUNC_CACHE_PREFER_EQUAL, context->cache = cache);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status =
+        context_current(&context) ?: require(cache <= CU_FUNC_CACHE_PREFER_EQUAL);
+    if (!status)
+        context->cache = cache;
+    return status;
 }
 
 CUresult cuCtxGetSharedMemConfig(CUsharedconfig *banks)
 {
-    return SETTING(NULL, banks, *banks = context->banks);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status = context_current(&context) ?: require(banks);
+    if (!status)
+        *banks = context->banks;
+    return status;
 }
 
 CUresult cuCtxSetSharedMemConfig(CUsharedconfig banks)
 {
-    return SETTING(NULL, banks <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE,
-                   context->banks = banks);
+    SCOPED_LOCK guard = driver_lock();
+    struct context *context;
+    const CUresult status =
+        context_current(&context) ?: require(banks <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE);
+    if (!status)
+        context->banks = banks;
+    return status;
 }
 
 CUresult cuCtxResetPersistingL2Cache(void)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context;
     return context_current(&context);
-}
-
-CUresult cuCtxSynchronize_v2(CUcontext handle)
-{
-    LOCKED;
-    struct context *context;
-    return context_find(handle, &context) ?: capture_forbid_in(context);
 }
 
 /* The peer's place among those that the context has enabled, or their count. */
@@ -304,7 +341,7 @@ static size_t find_peer(const struct context *context, const struct context *pee
 
 CUresult cuCtxEnablePeerAccess(CUcontext handle, unsigned int flags)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context, *peer;
     const CUresult status =
         context_current(&context) ?: context_find(handle, &peer) ?: require(!flags);
@@ -322,7 +359,7 @@ CUresult cuCtxEnablePeerAccess(CUcontext handle, unsigned int flags)
 
 CUresult cuCtxDisablePeerAccess(CUcontext handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context, *peer;
     const CUresult status = context_current(&context) ?: context_find(handle, &peer);
     if (status)

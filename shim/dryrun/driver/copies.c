@@ -1,11 +1,11 @@
 /* The many forms of copy and fill, each restated as the most general one. */
-#include "shim/dryrun/driver/work.h"
+#include "shim/dryrun/driver/submit.h"
 
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
     if (!copy)
         return CUDA_ERROR_INVALID_VALUE;
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     CUgraphNodeParams work = {.type = CU_GRAPH_NODE_TYPE_MEMCPY, .memcpy.copyParams = *copy};
     return work_submit(stream, &work);
 }
@@ -70,7 +70,7 @@ CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUs
 static CUresult fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t element, size_t width,
                      size_t height, CUstream stream)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     CUgraphNodeParams work = {.type = CU_GRAPH_NODE_TYPE_MEMSET,
                               .memset = {to, pitch, value, element, width, height, NULL}};
     return work_submit(stream, &work);

@@ -71,7 +71,7 @@ static CUresult find_executable(CUgraphExec handle, struct executable **executab
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec *result, CUgraph handle, unsigned long long flags)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct graph *graph;
     struct plan plan = {.judges_kernels = true};
     CUresult status = graph_find(handle, &graph) ?: require(result) ?: plan_graph(&plan, graph);
@@ -113,7 +113,7 @@ CUresult cuGraphInstantiate_v2(CUgraphExec *result, CUgraph graph, CUgraphNode *
 
 CUresult cuGraphExecDestroy(CUgraphExec handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct executable *executable;
     const CUresult status = find_executable(handle, &executable);
     if (!status)
@@ -123,7 +123,7 @@ CUresult cuGraphExecDestroy(CUgraphExec handle)
 
 CUresult cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct executable *executable;
     const CUresult status = find_executable(handle, &executable) ?: require(flags);
     if (!status)
@@ -133,7 +133,7 @@ CUresult cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags)
 
 CUresult cuGraphUpload(CUgraphExec handle, CUstream stream_handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct executable *executable;
     struct stream *stream;
     return find_executable(handle, &executable) ?: stream_find(stream_handle, &stream);
@@ -141,7 +141,7 @@ CUresult cuGraphUpload(CUgraphExec handle, CUstream stream_handle)
 
 CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct executable *executable;
     struct stream *stream;
     struct plan plan = {0};
@@ -165,14 +165,14 @@ static CUresult find_clone(CUgraphExec handle, CUgraphNode original, struct node
 
 CUresult cuGraphExecNodeSetParams(CUgraphExec handle, CUgraphNode original, CUgraphNodeParams *work)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     return find_clone(handle, original, &node) ?: node_set(node, work);
 }
 
 CUresult cuGraphNodeSetEnabled(CUgraphExec handle, CUgraphNode original, unsigned int enabled)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     const CUresult status = find_clone(handle, original, &node)
                                 ?: require(node->work.type <= CU_GRAPH_NODE_TYPE_MEMSET);
@@ -183,7 +183,7 @@ CUresult cuGraphNodeSetEnabled(CUgraphExec handle, CUgraphNode original, unsigne
 
 CUresult cuGraphNodeGetEnabled(CUgraphExec handle, CUgraphNode original, unsigned int *enabled)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     const CUresult status = find_clone(handle, original, &node) ?: require(enabled);
     if (!status)
@@ -215,7 +215,7 @@ static CUgraphExecUpdateResultInfo compare(const struct graph *old, const struct
 CUresult cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph_handle,
                               CUgraphExecUpdateResultInfo *outcome)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct executable *executable;
     struct graph *graph;
     CUresult status =

@@ -122,7 +122,7 @@ static CUresult get_parameter(const struct code_kernel *code, size_t index, size
 
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct function *function;
     return function_find(handle, &function)
                ?: get_attribute(function_program(function), attribute, value);
@@ -131,7 +131,7 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
 CUresult cuKernelGetAttribute(int *value, CUfunction_attribute attribute, CUkernel handle,
                               CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct kernel *kernel;
     struct program program;
     return kernel_find(handle, &kernel)
@@ -152,7 +152,7 @@ static CUresult require_exact(struct program program, CUfunction_attribute attri
 
 CUresult EXACT(cuFuncGetAttribute)(int *value, CUfunction_attribute attribute, CUfunction handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct function *function;
     return function_find(handle, &function)
                ?: require_exact(function_program(function), attribute)
@@ -162,7 +162,7 @@ CUresult EXACT(cuFuncGetAttribute)(int *value, CUfunction_attribute attribute, C
 CUresult EXACT(cuKernelGetAttribute)(int *value, CUfunction_attribute attribute, CUkernel handle,
                                      CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct kernel *kernel;
     struct program program;
     return kernel_find(handle, &kernel)
@@ -173,7 +173,7 @@ CUresult EXACT(cuKernelGetAttribute)(int *value, CUfunction_attribute attribute,
 
 CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct function *function;
     return function_find(handle, &function)
                ?: set_attribute(function_program(function), &function->settings, attribute, value);
@@ -182,7 +182,7 @@ CUresult cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, i
 CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel handle,
                               CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct kernel *kernel;
     struct program program;
     return kernel_find(handle, &kernel)
@@ -192,14 +192,14 @@ CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkerne
 
 CUresult cuFuncGetParamInfo(CUfunction handle, size_t index, size_t *offset, size_t *size)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct function *function;
     return function_find(handle, &function) ?: get_parameter(function->code, index, offset, size);
 }
 
 CUresult cuKernelGetParamInfo(CUkernel handle, size_t index, size_t *offset, size_t *size)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct kernel *kernel;
     const struct code_image *image;
     return kernel_find(handle, &kernel)
@@ -209,7 +209,7 @@ CUresult cuKernelGetParamInfo(CUkernel handle, size_t index, size_t *offset, siz
 
 CUresult cuFuncGetName(const char **name, CUfunction handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct function *function;
     const CUresult status = function_find(handle, &function) ?: require(name);
     if (!status)
@@ -219,7 +219,7 @@ CUresult cuFuncGetName(const char **name, CUfunction handle)
 
 CUresult cuKernelGetName(const char **name, CUkernel handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct kernel *kernel;
     const CUresult status = kernel_find(handle, &kernel) ?: require(name);
     if (!status)
@@ -229,7 +229,7 @@ CUresult cuKernelGetName(const char **name, CUkernel handle)
 
 CUresult cuFuncLoad(CUfunction handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct function *function;
     return function_find(handle, &function);
 }
@@ -254,7 +254,7 @@ CUresult cuFuncSetSharedMemConfig(CUfunction handle, CUsharedconfig banks)
 
 CUresult cuKernelSetCacheConfig(CUkernel handle, CUfunc_cache cache, CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct kernel *kernel;
     struct program program;
     return kernel_find(handle, &kernel)

@@ -180,7 +180,7 @@ static void show_as_started(void)
 CUresult cuInit(unsigned int flags)
 {
     pthread_once(&surveyed, survey);
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;
     if (!count)
@@ -200,7 +200,7 @@ CUresult cuDriverGetVersion(int *result)
 
 CUresult cuDeviceGetCount(int *result)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const CUresult status = driver_ready() ?: require(result);
     if (!status)
         *result = count;
@@ -209,7 +209,7 @@ CUresult cuDeviceGetCount(int *result)
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
     const CUresult status = gpu_find(ordinal, &gpu) ?: require(device);
     if (!status)
@@ -219,7 +219,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal)
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
     const CUresult status = gpu_find(device, &gpu) ?: require(name && size > 0);
     if (!status)
@@ -229,7 +229,7 @@ CUresult cuDeviceGetName(char *name, int size, CUdevice device)
 
 CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
     const CUresult status = gpu_find(device, &gpu) ?: require(bytes);
     if (!status)
@@ -239,7 +239,7 @@ CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
 
 CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
     const CUresult status = gpu_find(device, &gpu) ?: require(uuid);
     if (!status) {
@@ -275,7 +275,7 @@ CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *id)
 
 CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *from, *to;
     const CUresult status = gpu_find(device, &from) ?: gpu_find(peer, &to) ?: require(can);
     if (!status)
@@ -286,7 +286,7 @@ CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)
 CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attribute, CUdevice device,
                                  CUdevice peer)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *from, *to;
     const CUresult status = gpu_find(device, &from) ?: gpu_find(peer, &to) ?: require(value);
     if (status)

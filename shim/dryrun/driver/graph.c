@@ -240,7 +240,7 @@ struct node *graph_clone_of(const struct graph *clone, const struct node *origin
 
 CUresult cuGraphCreate(CUgraph *handle, unsigned int flags)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     return driver_ready()
                ?: require(handle && !flags)
                ?: (*handle = (CUgraph)graph_new(NULL)) ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
@@ -248,7 +248,7 @@ CUresult cuGraphCreate(CUgraph *handle, unsigned int flags)
 
 CUresult cuGraphDestroy(CUgraph handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct graph *graph;
     const CUresult status = graph_find(handle, &graph) ?: require(!graph->object.owner);
     if (!status)
@@ -258,7 +258,7 @@ CUresult cuGraphDestroy(CUgraph handle)
 
 CUresult cuGraphClone(CUgraph *result, CUgraph handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct graph *graph, *clone;
     const CUresult status =
         graph_find(handle, &graph) ?: require(result) ?: graph_clone(graph, NULL, &clone);
@@ -269,7 +269,7 @@ CUresult cuGraphClone(CUgraph *result, CUgraph handle)
 
 CUresult cuGraphNodeFindInClone(CUgraphNode *result, CUgraphNode original, CUgraph handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct graph *clone;
     struct node *node;
     return graph_find(handle, &clone)

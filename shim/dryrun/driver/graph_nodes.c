@@ -5,7 +5,7 @@
 CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph handle, const CUgraphNode *dependencies,
                            const CUgraphEdgeData *data, size_t count, CUgraphNodeParams *work)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct graph *graph;
     return graph_find(handle, &graph)
                ?: graph_add(graph, dependencies, data, count, work, NULL, node);
@@ -13,14 +13,14 @@ CUresult cuGraphAddNode_v2(CUgraphNode *node, CUgraph handle, const CUgraphNode 
 
 CUresult cuGraphNodeSetParams(CUgraphNode handle, CUgraphNodeParams *work)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     return node_find(handle, &node) ?: node_set(node, work);
 }
 
 CUresult cuGraphNodeGetType(CUgraphNode handle, CUgraphNodeType *type)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     const CUresult status = node_find(handle, &node) ?: require(type);
     if (!status)
@@ -84,7 +84,7 @@ static CUresult update(CUgraphExec executable, CUgraphNode node, struct part par
 
 static CUresult get(CUgraphNode handle, struct part part, void *to)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     const CUresult status = find_typed(handle, part.type, &node) ?: require(to);
     if (!status)
@@ -138,7 +138,7 @@ CUresult cuGraphAddMemAllocNode(CUgraphNode *node, CUgraph graph, const CUgraphN
 CUresult cuGraphKernelNodeGetAttribute(CUgraphNode handle, CUkernelNodeAttrID id,
                                        CUkernelNodeAttrValue *value)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     return find_typed(handle, CU_GRAPH_NODE_TYPE_KERNEL, &node)
                ?: attributes_get(node->attributes, id, value);
@@ -147,7 +147,7 @@ CUresult cuGraphKernelNodeGetAttribute(CUgraphNode handle, CUkernelNodeAttrID id
 CUresult cuGraphKernelNodeSetAttribute(CUgraphNode handle, CUkernelNodeAttrID id,
                                        const CUkernelNodeAttrValue *value)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     struct function *function;
     struct launch_attributes *changed = NULL;
@@ -162,7 +162,7 @@ CUresult cuGraphKernelNodeSetAttribute(CUgraphNode handle, CUkernelNodeAttrID id
 
 CUresult cuGraphKernelNodeCopyAttributes(CUgraphNode to_handle, CUgraphNode from_handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *to, *from;
     return find_typed(to_handle, CU_GRAPH_NODE_TYPE_KERNEL, &to)
                ?: find_typed(from_handle, CU_GRAPH_NODE_TYPE_KERNEL, &from)

@@ -50,7 +50,7 @@ static CUresult list_edges(const struct graph *graph, const struct node *from,
 
 static CUresult list_nodes(CUgraph handle, bool roots_only, struct listing listing)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct graph *graph;
     const CUresult status = graph_find(handle, &graph) ?: require(listing.count);
     for (size_t i = 0; !status && i < graph->count; i++)
@@ -72,7 +72,7 @@ CUresult cuGraphGetRootNodes(CUgraph handle, CUgraphNode *nodes, size_t *count)
 CUresult cuGraphGetEdges_v2(CUgraph handle, CUgraphNode *from, CUgraphNode *to,
                             CUgraphEdgeData *data, size_t *count)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct graph *graph;
     return graph_find(handle, &graph)
                ?: list_edges(graph, NULL, NULL, (struct listing){from, to, data, count, 0});
@@ -81,7 +81,7 @@ CUresult cuGraphGetEdges_v2(CUgraph handle, CUgraphNode *from, CUgraphNode *to,
 CUresult cuGraphNodeGetDependencies_v2(CUgraphNode handle, CUgraphNode *from, CUgraphEdgeData *data,
                                        size_t *count)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     return node_find(handle, &node)
                ?: list_edges(node->graph, NULL, node, (struct listing){from, NULL, data, count, 0});
@@ -90,7 +90,7 @@ CUresult cuGraphNodeGetDependencies_v2(CUgraphNode handle, CUgraphNode *from, CU
 CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode handle, CUgraphNode *to, CUgraphEdgeData *data,
                                          size_t *count)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     return node_find(handle, &node)
                ?: list_edges(node->graph, node, NULL, (struct listing){NULL, to, data, count, 0});
@@ -99,7 +99,7 @@ CUresult cuGraphNodeGetDependentNodes_v2(CUgraphNode handle, CUgraphNode *to, CU
 static CUresult change_edges(CUgraph handle, const CUgraphNode *from, const CUgraphNode *to,
                              const CUgraphEdgeData *data, size_t count, bool add)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct graph *graph;
     CUresult status = graph_find(handle, &graph) ?: require(!count || (from && to));
     for (size_t i = 0; !status && i < count; i++) {
@@ -128,7 +128,7 @@ CUresult cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode *from,
 
 CUresult cuGraphDestroyNode(CUgraphNode handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct node *node;
     const CUresult status = node_find(handle, &node);
     if (status)

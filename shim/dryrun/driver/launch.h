@@ -6,6 +6,10 @@
 
 struct launch launch_of_config(const CUlaunchConfig *config);
 
+/* The verdict on a launch, whose arguments come in one of the two forms of cuLaunchKernel. */
+CUresult launch_check(struct function *function, const struct launch *launch, void **arguments,
+                      void **extra);
+
 /* The verdict on a kernel node, and the function that it names. */
 CUresult launch_check_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
                            const struct launch_attributes *attributes, struct function **function);

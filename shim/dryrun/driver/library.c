@@ -180,7 +180,7 @@ CUresult library_image(const struct library *library, const struct code_image **
 
 static CUresult load_library(CUlibrary *handle, struct span bytes)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct library *library;
     const CUresult status = driver_ready() ?: require(handle) ?: load(bytes, &library);
     if (!status)
@@ -190,7 +190,7 @@ static CUresult load_library(CUlibrary *handle, struct span bytes)
 
 static CUresult load_module(CUmodule *handle, struct span bytes)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context;
     struct library *library;
     struct module *module;
@@ -246,7 +246,7 @@ CUresult cuModuleLoad(CUmodule *handle, const char *path)
 
 CUresult cuLibraryUnload(CUlibrary handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct library *library;
     const CUresult status = library_find(handle, &library);
     if (!status)
@@ -256,7 +256,7 @@ CUresult cuLibraryUnload(CUlibrary handle)
 
 CUresult cuModuleUnload(CUmodule handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct module *module;
     const CUresult status = module_find(handle, &module);
     if (status || !module->library->is_private)

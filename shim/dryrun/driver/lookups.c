@@ -11,7 +11,7 @@ CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode *mode)
 
 CUresult cuModuleGetFunction(CUfunction *result, CUmodule handle, const char *name)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct module *module;
     struct function *function;
     const CUresult status = module_find(handle, &module)
@@ -24,7 +24,7 @@ CUresult cuModuleGetFunction(CUfunction *result, CUmodule handle, const char *na
 
 CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct module *module;
     const CUresult status = module_find(handle, &module) ?: require(count);
     if (!status)
@@ -34,7 +34,7 @@ CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule handle)
 
 CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int room, CUmodule handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct module *module;
     CUresult status = module_find(handle, &module) ?: require(functions);
     for (size_t i = 0; !status && i < room && i < module->image->kernel_count; i++) {
@@ -47,7 +47,7 @@ CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int room, CU
 
 CUresult cuLibraryGetKernel(CUkernel *result, CUlibrary handle, const char *name)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct library *library;
     const struct code_image *image;
     struct kernel *kernel;
@@ -62,7 +62,7 @@ CUresult cuLibraryGetKernel(CUkernel *result, CUlibrary handle, const char *name
 
 CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct library *library;
     const struct code_image *image;
     const CUresult status =
@@ -74,7 +74,7 @@ CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary handle)
 
 CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int room, CUlibrary handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct library *library;
     const struct code_image *image;
     CUresult status =
@@ -89,7 +89,7 @@ CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int room, CUlibra
 
 CUresult cuLibraryGetModule(CUmodule *result, CUlibrary handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct library *library;
     struct module *module;
     const CUresult status =
@@ -101,7 +101,7 @@ CUresult cuLibraryGetModule(CUmodule *result, CUlibrary handle)
 
 CUresult cuKernelGetFunction(CUfunction *result, CUkernel handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct kernel *kernel;
     struct function *function;
     const CUresult status =
@@ -113,7 +113,7 @@ CUresult cuKernelGetFunction(CUfunction *result, CUkernel handle)
 
 CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct kernel *kernel;
     const CUresult status = kernel_find(handle, &kernel) ?: require(library);
     if (!status)
@@ -123,7 +123,7 @@ CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel handle)
 
 CUresult cuFuncGetModule(CUmodule *module, CUfunction handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct function *function;
     const CUresult status = function_find(handle, &function) ?: require(module);
     if (!status)
@@ -174,7 +174,7 @@ static CUresult find_variable(struct module *module, const char *name, bool mana
 
 CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule handle, const char *name)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct module *module;
     return module_find(handle, &module) ?: find_variable(module, name, false, address, size);
 }
@@ -182,7 +182,7 @@ CUresult cuModuleGetGlobal_v2(CUdeviceptr *address, size_t *size, CUmodule handl
 static CUresult find_in_library(CUlibrary handle, const char *name, bool managed_only,
                                 CUdeviceptr *address, size_t *size)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct library *library;
     struct module *module;
     return library_find(handle, &library)

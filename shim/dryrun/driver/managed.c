@@ -55,7 +55,7 @@ static CUdevice device_at(CUmemLocation location)
 CUresult cuMemPrefetchAsync_v2(CUdeviceptr address, size_t size, CUmemLocation location,
                                unsigned int flags, CUstream handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct stream *stream;
     struct gpu *gpu;
     struct managed_hints *hints;
@@ -77,7 +77,7 @@ CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, C
 CUresult cuMemAdvise_v2(CUdeviceptr address, size_t size, CUmem_advise advice,
                         CUmemLocation location)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct managed_hints *hints;
     struct gpu *gpu = NULL;
     CUresult status = hints_to_set(address, size, &hints);
@@ -122,7 +122,7 @@ static void list_accessors(uint64_t accessors, int32_t *devices, size_t room)
 CUresult cuMemRangeGetAttribute(void *data, size_t data_size, CUmem_range_attribute attribute,
                                 CUdeviceptr address, size_t size)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct managed_hints *hints;
     const CUresult status = driver_ready()
                                 ?: require(data && data_size && data_size % sizeof(int32_t) == 0)
@@ -161,7 +161,7 @@ CUresult cuMemRangeGetAttributes(void **data, size_t *data_sizes, CUmem_range_at
 CUresult cuStreamAttachMemAsync(CUstream handle, CUdeviceptr address, size_t size,
                                 unsigned int flags)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct stream *stream;
     struct managed_hints *hints;
     return stream_find(handle, &stream)

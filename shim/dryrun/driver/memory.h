@@ -55,6 +55,9 @@ void allocation_set_charged(struct allocation *allocation, bool charged);
 /* The one that holds this address, or NULL. */
 struct allocation *allocation_at(CUdeviceptr address);
 
+/* The one that begins at this address, or NULL. */
+struct allocation *allocation_from(CUdeviceptr address);
+
 /* What cuMemFree may free at this address. */
 CUresult allocation_freeable(CUdeviceptr address, struct allocation **allocation);
 void allocation_free(struct allocation *allocation);

@@ -10,7 +10,7 @@
 #include <uthash.h>
 
 #include "policy/base/base.h"
-#include "shim/dryrun/driver/api.h"
+#include "shim/dryrun/common/driver_api.h"
 
 enum object_kind {
     OBJECT_CONTEXT,
@@ -67,8 +67,8 @@ void *weak_find(struct weak weak, enum object_kind kind);
 int32_t driver_lock(void);
 void driver_unlock(const int32_t *guard);
 
-/* Holds the lock to the end of the enclosing block. */
-#define LOCKED const int32_t guard __attribute__((cleanup(driver_unlock), unused)) = driver_lock()
+/* `SCOPED_LOCK guard = driver_lock();` holds the lock to the end of the enclosing block. */
+#define SCOPED_LOCK __attribute__((cleanup(driver_unlock), unused)) const int32_t
 
 static inline CUresult require(bool condition)
 {

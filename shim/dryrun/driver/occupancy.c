@@ -10,7 +10,7 @@ struct subject {
 
 static CUresult find_subject(CUfunction handle, struct subject *subject)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct function *function;
     const CUresult status = function_resolve(handle, NULL, &function);
     if (status)

@@ -3,7 +3,7 @@
 
 CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr address)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const struct allocation *allocation = allocation_at(address);
     if (!allocation)
         return driver_ready() ?: CUDA_ERROR_NOT_FOUND;
@@ -16,7 +16,7 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, size_t *size, CUdeviceptr ad
 
 CUresult cuMemHostGetFlags(unsigned int *flags, void *pointer)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const struct allocation *allocation = allocation_at((uintptr_t)pointer);
     if (!flags || !allocation || allocation->kind != MEMORY_PINNED)
         return driver_ready() ?: CUDA_ERROR_INVALID_VALUE;
@@ -107,7 +107,7 @@ static CUresult answer(void *data, CUpointer_attribute attribute, CUdeviceptr ad
 
 CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr address)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     return driver_ready() ?: require(allocation_at(address)) ?: answer(data, attribute, address);
 }
 
@@ -115,7 +115,7 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
 CUresult cuPointerGetAttributes(unsigned int count, CUpointer_attribute *attributes, void **data,
                                 CUdeviceptr address)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     CUresult status = driver_ready() ?: require(attributes && data);
     for (size_t i = 0; !status && i < count; i++)
         status = answer(data[i], attributes[i], address);
@@ -125,7 +125,7 @@ CUresult cuPointerGetAttributes(unsigned int count, CUpointer_attribute *attribu
 CUresult cuPointerSetAttribute(const void *value, CUpointer_attribute attribute,
                                CUdeviceptr address)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     return driver_ready()
                ?: require(value && attribute == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS &&
                           allocation_at(address));

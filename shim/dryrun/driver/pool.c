@@ -1,7 +1,7 @@
 /* Stream-ordered allocation. A pool keeps nothing back, so what it reserves is what is in use. */
 #include "shim/dryrun/driver/capture.h"
 #include "shim/dryrun/driver/memory.h"
-#include "shim/dryrun/driver/work.h"
+#include "shim/dryrun/driver/submit.h"
 
 struct pool {
     struct object object;
@@ -117,13 +117,13 @@ static CUresult submit(CUdeviceptr *address, size_t size, CUmemoryPool handle, C
 CUresult cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemoryPool pool,
                                  CUstream stream)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     return submit(address, size, pool, stream);
 }
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct stream *stream;
     CUmemoryPool pool;
     return stream_find(handle, &stream)
@@ -133,26 +133,26 @@ CUresult cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream handle)
 
 CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     CUgraphNodeParams work = {.type = CU_GRAPH_NODE_TYPE_MEM_FREE, .free = {address}};
     return address ? work_submit(stream, &work) : driver_ready();
 }
 
 CUresult cuDeviceGetDefaultMemPool(CUmemoryPool *pool, CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     return pool_of(device, false, pool);
 }
 
 CUresult cuDeviceGetMemPool(CUmemoryPool *pool, CUdevice device)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     return pool_of(device, true, pool);
 }
 
 CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
     struct pool *pool;
     const CUresult status = gpu_find(device, &gpu)
@@ -165,7 +165,7 @@ CUresult cuDeviceSetMemPool(CUdevice device, CUmemoryPool handle)
 
 CUresult cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *properties)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct pool *pool;
     const CUresult status = require(handle && properties) ?: new_pool(properties, &pool);
     if (!status)
@@ -175,7 +175,7 @@ CUresult cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *properties)
 
 CUresult cuMemPoolDestroy(CUmemoryPool handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct pool *pool;
     const CUresult status = find_pool(handle, &pool) ?: require(!pool->is_default);
     if (!status)
@@ -186,7 +186,7 @@ CUresult cuMemPoolDestroy(CUmemoryPool handle)
 CUresult cuMemPoolTrimTo(CUmemoryPool handle, size_t keep)
 {
     (void)keep;
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct pool *pool;
     return find_pool(handle, &pool);
 }
@@ -201,7 +201,7 @@ static size_t width_of(CUmemPool_attribute attribute)
 
 CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct pool *pool;
     const CUresult status = find_pool(handle, &pool) ?: require(value && width_of(attribute));
     if (!status)
@@ -211,7 +211,7 @@ CUresult cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
 
 CUresult cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct pool *pool;
     const CUresult status = find_pool(handle, &pool)
                                 ?: require(value && width_of(attribute) &&
@@ -224,7 +224,7 @@ CUresult cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribut
 
 CUresult cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc *grants, size_t count)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct pool *pool;
     CUresult status = find_pool(handle, &pool) ?: require(grants || !count);
     for (size_t i = 0; !status && i < count; i++) {
@@ -238,7 +238,7 @@ CUresult cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc *grants, 
 
 CUresult cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool handle, CUmemLocation *location)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct pool *pool;
     struct gpu *gpu;
     const CUresult status =

@@ -1,4 +1,4 @@
-/* Streams and events. Work is done when it is submitted, so a stream holds none. */
+/* Streams. Work is done when it is submitted, so a stream holds none. */
 #pragma once
 
 #include <pthread.h>
@@ -43,16 +43,5 @@ struct stream {
     CUgraphEdgeData *plain_edges; /* what cuStreamGetCaptureInfo last handed out */
 };
 
-struct event {
-    struct object object;
-    uint32_t flags;
-    bool recorded;
-    double milliseconds;
-    bool captured; /* its last record was made in a capture, which may have ended */
-    struct frontier frontier;
-};
-
 /* Also takes the handles of the default streams, which belong to the current context. */
 CUresult stream_find(CUstream handle, struct stream **stream);
-
-void event_stamp(struct event *event);

@@ -3,7 +3,7 @@
 
 static CUresult encode(CUtensorMap *map, uint32_t rank, const void *address)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct context *context;
     const CUresult status = context_current(&context);
     if (status || context->gpu->shown.arch < 90)

@@ -52,7 +52,7 @@ CUresult cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignment
                              unsigned long long flags)
 {
     (void)hint;
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const CUresult status = driver_ready()
                                 ?: require(address && size && is_whole(size) &&
                                            !(alignment & (alignment - 1)) && !flags);
@@ -75,7 +75,7 @@ CUresult cuMemAddressReserve(CUdeviceptr *address, size_t size, size_t alignment
 
 CUresult cuMemAddressFree(CUdeviceptr address, size_t size)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct reservation *reservation = reservation_around(address, size);
     const CUresult status =
         driver_ready()
@@ -89,7 +89,7 @@ CUresult cuMemGetAllocationGranularity(size_t *granularity, const CUmemAllocatio
                                        CUmemAllocationGranularity_flags option)
 {
     (void)option;
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const CUresult status = driver_ready() ?: require(granularity && properties);
     if (!status)
         *granularity = GRANULE;
@@ -114,7 +114,7 @@ static CUresult find_physical(CUmemGenericAllocationHandle handle, struct physic
 CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
                      const CUmemAllocationProp *properties, unsigned long long flags)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
     CUresult status = require(handle && properties && size && is_whole(size) && !flags)
                           ?: require(properties->type == CU_MEM_ALLOCATION_TYPE_PINNED)
@@ -142,7 +142,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct physical *physical;
     const CUresult status = find_physical(handle, &physical);
     if (status)
@@ -163,7 +163,7 @@ static void undo_mapping(struct allocation *mapping)
 CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
                   CUmemGenericAllocationHandle handle, unsigned long long flags)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct physical *physical;
     struct allocation *mapping;
     struct reservation *reservation = reservation_around(address, size);
@@ -208,7 +208,7 @@ static CUresult check_mapped(CUdeviceptr address, size_t size)
 
 CUresult cuMemUnmap(CUdeviceptr address, size_t size)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const CUresult status = check_mapped(address, size);
     for (size_t done = 0; !status && done < size;) {
         struct allocation *mapping = allocation_at(address + done);
@@ -221,7 +221,7 @@ CUresult cuMemUnmap(CUdeviceptr address, size_t size)
 CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc *grants,
                         size_t count)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     CUresult status = check_mapped(address, size) ?: require(grants && count);
     uint32_t access = 0;
     for (size_t i = 0; !status && i < count; i++) {
@@ -240,7 +240,7 @@ CUresult cuMemSetAccess(CUdeviceptr address, size_t size, const CUmemAccessDesc 
 CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location,
                         CUdeviceptr address)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const struct allocation *mapping = mapping_at(address);
     const CUresult status = driver_ready() ?: require(flags && location && mapping);
     if (!status)
@@ -250,7 +250,7 @@ CUresult cuMemGetAccess(unsigned long long *flags, const CUmemLocation *location
 
 CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void *address)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     const struct allocation *mapping = mapping_at((uintptr_t)address);
     const CUresult status = driver_ready() ?: require(handle && mapping);
     if (status)
@@ -264,7 +264,7 @@ CUresult cuMemRetainAllocationHandle(CUmemGenericAllocationHandle *handle, void 
 CUresult cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp *properties,
                                                 CUmemGenericAllocationHandle handle)
 {
-    LOCKED;
+    SCOPED_LOCK guard = driver_lock();
     struct physical *physical;
     const CUresult status = find_physical(handle, &physical) ?: require(properties);
     if (!status)

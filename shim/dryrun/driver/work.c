@@ -1,7 +1,7 @@
 #include "shim/dryrun/driver/work.h"
 
 #include "shim/dryrun/common/trouble.h"
-#include "shim/dryrun/driver/capture.h"
+#include "shim/dryrun/driver/event.h"
 #include "shim/dryrun/driver/memory.h"
 
 /* One end of a copy. */
@@ -163,15 +163,4 @@ CUresult work_run(const CUgraphNodeParams *work)
         break;
     }
     return CUDA_SUCCESS;
-}
-
-CUresult work_submit(CUstream handle, CUgraphNodeParams *work)
-{
-    struct stream *stream;
-    const CUresult status = stream_find(handle, &stream);
-    if (status)
-        return status;
-    if (capture_of(stream))
-        return capture_add(stream, CUDA_SUCCESS, work, NULL);
-    return capture_forbid_on(stream) ?: work_run(work);
 }

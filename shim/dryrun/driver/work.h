@@ -4,10 +4,7 @@
  */
 #pragma once
 
-#include "shim/dryrun/driver/stream.h"
-
-/* Checks the work, and then captures or runs it. An allocation gets its address. */
-CUresult work_submit(CUstream stream, CUgraphNodeParams *work);
+#include "shim/dryrun/driver/object.h"
 
 /* For every kind but a kernel, which launch.h judges. */
 CUresult work_check(const CUgraphNodeParams *work);

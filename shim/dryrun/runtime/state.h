@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 #include "policy/base/base.h"
-#include "shim/dryrun/driver/api.h"
+#include "shim/dryrun/common/driver_api.h"
 #include "shim/dryrun/runtime/api.h"
 
 enum {

@@ -1,0 +1,1 @@
+folder_library(LINKS policy_base shim_common_driver)

@@ -1,0 +1,5 @@
+foreach(major 12 13)
+  write_runtime_exports(${CMAKE_CURRENT_BINARY_DIR}/standin_runtime${major} ${major})
+  standin(standin_runtime${major} libcudart.so.${major} LINKS shim_dryrun_common)
+  target_compile_definitions(standin_runtime${major} PRIVATE RUNTIME_MAJOR=${major})
+endforeach()
