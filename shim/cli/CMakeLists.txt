@@ -1,7 +1,8 @@
-foreach(folder common output run audit report)
+foreach(folder common help output run audit report)
   add_subdirectory(${folder})
 endforeach()
-folder_library(EXCEPT main.c LINKS shim_cli_run shim_cli_audit shim_cli_report shim_common_driver)
+folder_library(EXCEPT main.c LINKS shim_cli_help shim_cli_run shim_cli_audit shim_cli_report
+               shim_common_driver)
 
 add_executable(cuvet_command main.c)
 set_target_properties(cuvet_command PROPERTIES OUTPUT_NAME cuvet)

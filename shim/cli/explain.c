@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "shim/cli/help.h"
+#include "shim/cli/help/help.h"
 
 static void list_rules(void)
 {

@@ -5,7 +5,7 @@
 
 #include "policy/base/words.h"
 #include "shim/cli/common/overwrite.h"
-#include "shim/cli/help.h"
+#include "shim/cli/help/help.h"
 #include "shim/common/options/sources.h"
 #include "shim/common/options/table.h"
 

@@ -3,6 +3,7 @@
 
 #include "shim/common/record/escape.h"
 #include "shim/common/record/identity.h"
+#include "shim/common/record/record.h"
 #include "tests/unit/unit.h"
 
 static const struct record_style as_text = {.format = FORMAT_TEXT};

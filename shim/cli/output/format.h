@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "shim/cli/output/output.h"
+#include "shim/cli/output/rows.h"
 #include "shim/common/record/formats.h"
 
 struct output {

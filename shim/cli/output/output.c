@@ -1,3 +1,5 @@
+#include "shim/cli/output/output.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
@@ -132,13 +134,6 @@ void output_kernel_row(struct output *output, const struct kernel_record *row)
     if (output->format->kernel)
         output->format->kernel(output, row);
     flush(output, FLUSH_AT);
-}
-
-const char *support_name(enum support support)
-{
-    static const char *const names[SUPPORT_COUNT] = {"native",  "jit",  "fallback", "unknown",
-                                                     "partial", "stub", "missing",  "fails"};
-    return names[support];
 }
 
 /* Whether rows of kernels are written: in html, and in jsonl with --kernels. */

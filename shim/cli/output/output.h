@@ -6,8 +6,7 @@
  */
 #pragma once
 
-#include "policy/audit/support.h"
-#include "shim/common/record/record.h"
+#include "shim/cli/output/rows.h"
 
 struct output;
 
@@ -27,16 +26,6 @@ const struct record_style *output_style(const struct output *output);
 /* Fills in `kernel` if there is only a `symbol`. */
 void output_finding(struct output *output, const struct finding *finding);
 
-/* Which processes saw a finding. */
-struct spread {
-    uint64_t processes;
-    const char *ranks; /* "0-3,7", or NULL */
-    struct name_list hosts;
-    int64_t first_ms; /* since 1970, or NO_NUMBER */
-    int64_t last_ms;
-    bool at_least; /* the finding may have occurred more often than its count says */
-};
-
 void output_merged_finding(struct output *output, const struct finding *finding,
                            const struct spread *spread);
 
@@ -44,19 +33,6 @@ void output_merged_finding(struct output *output, const struct finding *finding,
 void output_kernel(struct output *output, const char *object, const struct code_image *image,
                    const struct code_kernel *kernel);
 void output_kernel_row(struct output *output, const struct kernel_record *row);
-
-/* As records spell it: "native", "jit"... */
-const char *support_name(enum support support);
-
-/* A row of the matrix: one kernel or, with no symbol, a whole library. */
-struct support_row {
-    const char *object;
-    const char *symbol;
-    const char *kernel;         /* NULL: demangled from the symbol */
-    const char *const *devices; /* spelt as the findings' `device` is, to join the two */
-    const enum support *cells;  /* one for each device */
-    size_t count;
-};
 
 /* Text shows no rows: draw a table with output_text(). Always give the rows of libraries. */
 void output_support(struct output *output, const struct support_row *row);
@@ -66,14 +42,6 @@ void output_trouble(struct output *output, const char *object, const char *messa
 
 /* `count` is how many processes told of it. */
 void output_event(struct output *output, const struct event *event, uint64_t count);
-
-/* What `report` read. */
-struct coverage {
-    uint64_t processes;
-    uint64_t unfinished; /* those that wrote no final summary */
-    uint64_t hosts;
-    struct name_list devices;
-};
 
 /* Once, last. `coverage` may be NULL. */
 void output_summary(struct output *output, const struct summary *summary,

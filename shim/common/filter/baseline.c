@@ -1,6 +1,7 @@
 #include "shim/common/filter/baseline.h"
 
 #include "policy/base/array.h"
+#include "policy/base/text.h"
 #include "shim/common/record/identity.h"
 
 static int compare(const void *a, const void *b)

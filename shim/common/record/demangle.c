@@ -3,6 +3,8 @@
  * each character, and recurses. The names of template libraries run to thousands of characters, and
  * a program's thread may have 16 KiB. So the demangler runs on a stack of ours.
  */
+#include "shim/common/record/demangle.h"
+
 #include <errno.h>
 #include <libiberty/demangle.h>
 #include <signal.h>
@@ -11,7 +13,6 @@
 #include <ucontext.h>
 
 #include "policy/base/words.h"
-#include "shim/common/record/record.h"
 
 enum {
     STACK_BYTES = 8 << 20, /* address space; only the pages that are touched cost memory */

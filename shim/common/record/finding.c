@@ -1,4 +1,6 @@
-#include "shim/common/record/record.h"
+#include "shim/common/record/finding.h"
+
+#include <string.h>
 
 struct finding finding_of(const struct verdict *verdict)
 {

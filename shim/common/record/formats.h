@@ -1,4 +1,4 @@
-/* The two spellings of each record, for those who write records. Others call record.h. */
+/* Each record as JSON Lines and as text, for code that adds to a record. Others use record.h. */
 #pragma once
 
 #include "shim/common/record/json_writer.h"

@@ -8,6 +8,7 @@
 
 #include "policy/base/hash.h"
 #include "policy/base/words.h"
+#include "shim/common/record/demangle.h"
 #include "shim/common/record/escape.h"
 #include "shim/common/system/path.h"
 

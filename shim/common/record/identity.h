@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "shim/common/record/record.h"
+#include "shim/common/record/finding.h"
 
 /*
  * Demangles `symbol` if `kernel` is NULL. A finding that is read back from a log has the identity

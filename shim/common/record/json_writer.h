@@ -1,7 +1,7 @@
 /* Writes JSON into a text, minding the commas. `key` is NULL inside an array and at the top. */
 #pragma once
 
-#include "shim/common/record/record.h"
+#include "shim/common/record/types.h"
 
 /* Start from {.out = text}. */
 struct json_writer {

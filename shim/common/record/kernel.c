@@ -1,7 +1,8 @@
-/* A kernel of an image, as a record. */
+#include "shim/common/record/kernel.h"
+
 #include <stdlib.h>
 
-#include "shim/common/record/record.h"
+#include "shim/common/record/demangle.h"
 
 static int64_t number_of(int64_t fact)
 {

@@ -1,6 +1,7 @@
 /* Records as text, for people. Every string that is not ours goes through escape_terminal(). */
 #include <inttypes.h>
 
+#include "policy/base/words.h"
 #include "shim/common/record/escape.h"
 #include "shim/common/record/formats.h"
 #include "shim/common/system/path.h"

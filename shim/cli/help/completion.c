@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "policy/device/catalog.h"
-#include "shim/cli/help.h"
+#include "shim/cli/help/help.h"
 #include "shim/common/options/table.h"
 
 static void put_devices(void)

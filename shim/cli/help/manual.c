@@ -1,7 +1,7 @@
 /* The manual page, made from the tables of commands, options and rules. */
 #include <stdio.h>
 
-#include "shim/cli/help.h"
+#include "shim/cli/help/help.h"
 #include "shim/common/options/table.h"
 
 static void put(const char *words)

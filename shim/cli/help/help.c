@@ -1,4 +1,4 @@
-#include "shim/cli/help.h"
+#include "shim/cli/help/help.h"
 
 #include <stdio.h>
 

@@ -1,0 +1,49 @@
+/* A finding: one broken rule, with the device, the kernel and the call that it is about. */
+#pragma once
+
+#include "policy/rules/launch.h"
+
+/* Why a device is being judged. */
+enum device_role {
+    ROLE_RUNNING,
+    ROLE_SIMULATED,
+    ROLE_TARGET
+};
+
+struct frame {
+    const char *function;
+    const char *file;
+    int64_t line;
+    const char *object;
+    int64_t offset;
+};
+
+struct finding {
+    enum rule_id rule;
+    enum severity severity;
+    const char *device;
+    int64_t device_number;
+    enum device_role role;
+    const char *kernel; /* demangled */
+    const char *symbol;
+    const char *object; /* a path */
+    const char *api;
+    const struct launch *launch;
+    int64_t actual;
+    int64_t limit;
+    uint64_t count;
+    const char *message;
+    const char *effect;
+    const char *fix;
+    const struct frame *stack; /* innermost first */
+    size_t stack_depth;
+};
+
+/* Borrows the verdict's words. The count is 1, and all that a verdict lacks does not apply. */
+struct finding finding_of(const struct verdict *verdict);
+
+/* "running", "simulated" or "target". */
+const char *device_role_name(enum device_role role);
+
+/* What a reader must know before acting on a live call judged for a target; otherwise NULL. */
+const char *finding_caveat(const struct finding *finding);
