@@ -1,1 +1,1 @@
-folder_library(LINKS policy_code policy_fallback)
+folder_library(LINKS policy_code policy_rules)

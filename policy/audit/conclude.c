@@ -1,5 +1,5 @@
-/* Turns a library's ledger into a verdict for each device, and findings of the right severity. */
-#include "policy/audit/ledger.h"
+/* Turns a library's totals into a verdict for each device, and findings of the right severity. */
+#include "policy/audit/totals.h"
 #include "policy/rules/code.h"
 
 enum {
@@ -7,47 +7,47 @@ enum {
     NAMED_IN_VENDOR_LIBRARY = 10
 };
 
-/* How a library stands on one device. */
-struct standing {
+/* What a library adds up to on one device. */
+struct device_totals {
     size_t counts[SUPPORT_COUNT];
-    bool is_served; /* the device loads some of its kernels */
+    bool is_supported; /* the device loads some of its kernels */
     bool driver_too_old;
 };
 
 struct conclusion {
     struct library *library;
     const struct library_listener *listener;
-    struct standing standings[AUDIT_DEVICES];
+    struct device_totals on_device[AUDIT_DEVICES];
     size_t kernel_count;
 };
 
-static void take_standing(struct conclusion *conclusion, uint32_t device)
+static void count_support(struct conclusion *conclusion, uint32_t device)
 {
     struct library *library = conclusion->library;
-    struct standing *standing = &conclusion->standings[device];
-    const size_t *counts = standing->counts;
-    for (const struct ledger_kernel *kernel = library->kernels; kernel; kernel = kernel->hh.next)
+    struct device_totals *totals = &conclusion->on_device[device];
+    const size_t *counts = totals->counts;
+    for (const struct audit_kernel *kernel = library->kernels; kernel; kernel = kernel->hh.next)
         if (kernel->cells[device] != NO_CELL)
-            standing->counts[kernel->cells[device]]++;
-    standing->counts[SUPPORT_UNKNOWN] += library->has_unread;
-    standing->is_served = counts[SUPPORT_NATIVE] || counts[SUPPORT_JIT] || counts[SUPPORT_STUB] ||
-                          counts[SUPPORT_FAILS];
+            totals->counts[kernel->cells[device]]++;
+    totals->counts[SUPPORT_UNKNOWN] += library->has_unread;
+    totals->is_supported = counts[SUPPORT_NATIVE] || counts[SUPPORT_JIT] || counts[SUPPORT_STUB] ||
+                           counts[SUPPORT_FAILS];
 
     struct verdicts verdicts = {.count = 0};
     if (known(library->toolkit))
         code_judge_toolkit(&library->plan->devices[device], library->toolkit, &verdicts);
-    standing->driver_too_old = verdicts.count;
-    ledger_notes(library, (struct ledger_note){.device = device}, &verdicts);
+    totals->driver_too_old = verdicts.count;
+    totals_add_notes(library, (struct audit_note){.device = device}, &verdicts);
 }
 
-static enum support support_of(const struct standing *standing, bool is_vendor)
+static enum support support_of(const struct device_totals *totals, bool is_vendor)
 {
-    const size_t *counts = standing->counts;
-    if (standing->driver_too_old)
+    const size_t *counts = totals->counts;
+    if (totals->driver_too_old)
         return SUPPORT_FAILS;
     /* NVIDIA's libraries have no use for a fallback: they choose another kernel. */
     if (counts[SUPPORT_STUB] || counts[SUPPORT_MISSING] || counts[SUPPORT_FAILS] ||
-        (counts[SUPPORT_FALLBACK] && is_vendor && standing->is_served))
+        (counts[SUPPORT_FALLBACK] && is_vendor && totals->is_supported))
         return counts[SUPPORT_NATIVE] || counts[SUPPORT_JIT] ? SUPPORT_PARTIAL : SUPPORT_FAILS;
     for (enum support support = SUPPORT_UNKNOWN; support > SUPPORT_NATIVE; support--)
         if (counts[support])
@@ -55,37 +55,37 @@ static enum support support_of(const struct standing *standing, bool is_vendor)
     return counts[SUPPORT_NATIVE] ? SUPPORT_NATIVE : SUPPORT_UNKNOWN;
 }
 
-static enum support cell_of(const struct standing *standing, uint8_t cell)
+static enum support cell_of(const struct device_totals *totals, uint8_t cell)
 {
-    if (standing->driver_too_old || (cell == SUPPORT_MISSING && !standing->is_served))
+    if (totals->driver_too_old || (cell == SUPPORT_MISSING && !totals->is_supported))
         return SUPPORT_FAILS;
     return cell == NO_CELL ? SUPPORT_UNKNOWN : cell;
 }
 
-static void tell_rows(const struct conclusion *conclusion)
+static void output_rows(const struct conclusion *conclusion)
 {
     const struct library_listener *listener = conclusion->listener;
     const struct library *library = conclusion->library;
     const size_t count = library->plan->device_count;
     enum support cells[AUDIT_DEVICES];
     for (size_t i = 0; i < count; i++)
-        cells[i] = support_of(&conclusion->standings[i], library->plan->is_vendor);
+        cells[i] = support_of(&conclusion->on_device[i], library->plan->is_vendor);
     listener->row(listener->context, NULL, cells);
-    for (const struct ledger_kernel *kernel = library->kernels; kernel; kernel = kernel->hh.next) {
+    for (const struct audit_kernel *kernel = library->kernels; kernel; kernel = kernel->hh.next) {
         for (size_t i = 0; i < count; i++)
-            cells[i] = cell_of(&conclusion->standings[i], kernel->cells[i]);
+            cells[i] = cell_of(&conclusion->on_device[i], kernel->cells[i]);
         if (kernel->symbol)
             listener->row(listener->context, kernel->symbol, cells);
     }
 }
 
-static int64_t number_of(const struct ledger_note *note)
+static int64_t number_of(const struct audit_note *note)
 {
     return note->kernel ? (int64_t)note->kernel->number : -1;
 }
 
 /* 0 for notes that make one finding. Only `unchecked` can be said twice of one thing. */
-static int compare_subjects(const struct ledger_note *a, const struct ledger_note *b)
+static int compare_subjects(const struct audit_note *a, const struct audit_note *b)
 {
     if (a->device != b->device)
         return a->device < b->device ? -1 : 1;
@@ -99,13 +99,13 @@ static int compare_subjects(const struct ledger_note *a, const struct ledger_not
 
 static int compare_notes(const void *first, const void *second)
 {
-    const struct ledger_note *a = first, *b = second;
+    const struct audit_note *a = first, *b = second;
     const int subjects = compare_subjects(a, b);
     return subjects ? subjects : (a->order > b->order) - (a->order < b->order);
 }
 
-/* Another module, which the program can choose, may have made up for the absence. */
-static bool still_holds(const struct ledger_note *note)
+/* Another module, which the program can choose, may have the kernel that this one lacks. */
+static bool still_holds(const struct audit_note *note)
 {
     if (!note->is_absence)
         return true;
@@ -115,7 +115,7 @@ static bool still_holds(const struct ledger_note *note)
 
 static void sort_and_prune(struct library *library)
 {
-    struct ledger_note *notes = library->notes;
+    struct audit_note *notes = library->notes;
     size_t kept = 0;
     if (library->note_count)
         qsort(notes, library->note_count, sizeof *notes, compare_notes);
@@ -125,20 +125,20 @@ static void sort_and_prune(struct library *library)
     library->note_count = kept;
 }
 
-static bool is_served(const struct conclusion *conclusion, const struct ledger_note *note)
+static bool is_supported(const struct conclusion *conclusion, const struct audit_note *note)
 {
-    return note->device != ANY_DEVICE && conclusion->standings[note->device].is_served;
+    return note->device != ANY_DEVICE && conclusion->on_device[note->device].is_supported;
 }
 
-/* A library that serves a device most likely knows not to launch there what it did not build. */
-static bool is_excused(const struct conclusion *conclusion, const struct ledger_note *note)
+/* A library that supports a device probably does not launch kernels that it left out there. */
+static bool is_likely_intended(const struct conclusion *conclusion, const struct audit_note *note)
 {
-    return is_served(conclusion, note) &&
+    return is_supported(conclusion, note) &&
            (note->is_absence || (conclusion->library->plan->is_vendor && note->kernel));
 }
 
 static struct library_finding finding_for(const struct conclusion *conclusion,
-                                          const struct ledger_note *note)
+                                          const struct audit_note *note)
 {
     const struct audit_plan *plan = conclusion->library->plan;
     struct library_finding finding = {
@@ -150,35 +150,35 @@ static struct library_finding finding_for(const struct conclusion *conclusion,
     if (note->is_absence)
         finding.effect = finding.symbol ? "the kernel cannot be launched on this device"
                                         : "the code cannot be loaded on this device";
-    if (is_excused(conclusion, note))
+    if (is_likely_intended(conclusion, note))
         finding.severity = plan->is_vendor ? SEVERITY_NOTE : SEVERITY_WARNING;
     return finding;
 }
 
-static bool driver_too_old(const struct conclusion *conclusion, const struct ledger_note *note)
+static bool driver_too_old(const struct conclusion *conclusion, const struct audit_note *note)
 {
-    return note->device != ANY_DEVICE && conclusion->standings[note->device].driver_too_old;
+    return note->device != ANY_DEVICE && conclusion->on_device[note->device].driver_too_old;
 }
 
 /* No fallback helps where the library's runtime cannot start. */
-static void tell(const struct conclusion *conclusion, const struct ledger_note *note,
-                 struct library_finding finding)
+static void output_finding(const struct conclusion *conclusion, const struct audit_note *note,
+                           struct library_finding finding)
 {
-    struct verdict amended;
+    struct verdict changed;
     if (driver_too_old(conclusion, note)) {
-        amended = *finding.verdict;
-        code_withdraw_fallback(&amended);
-        finding.verdict = &amended;
+        changed = *finding.verdict;
+        code_withdraw_fallback(&changed);
+        finding.verdict = &changed;
     }
     conclusion->listener->finding(conclusion->listener->context, &finding);
 }
 
 /* By majority vote. Its fix may offer the fallback only if that runs them all. */
-static const struct ledger_note *most_typical(const struct ledger_note *notes, size_t count)
+static const struct audit_note *most_typical(const struct audit_note *notes, size_t count)
 {
-    const struct ledger_note *leader = notes;
+    const struct audit_note *leader = notes;
     size_t lead = 0;
-    for (const struct ledger_note *note = notes; note < notes + count; note++) {
+    for (const struct audit_note *note = notes; note < notes + count; note++) {
         if (note->kernel->cells[note->device] == SUPPORT_FALLBACK)
             continue;
         if (!lead)
@@ -189,54 +189,54 @@ static const struct ledger_note *most_typical(const struct ledger_note *notes, s
 }
 
 /* One finding in place of `count`, which are of one rule and device. */
-static void tell_folded(const struct conclusion *conclusion, const struct ledger_note *notes,
-                        size_t count)
+static void output_folded(const struct conclusion *conclusion, const struct audit_note *notes,
+                          size_t count)
 {
-    const struct ledger_note *note = most_typical(notes, count);
-    const size_t lowered = conclusion->standings[note->device].counts[SUPPORT_FALLBACK];
+    const struct audit_note *note = most_typical(notes, count);
+    const size_t lowered = conclusion->on_device[note->device].counts[SUPPORT_FALLBACK];
     struct text effect = {0};
     if (count >= conclusion->kernel_count)
         text_printf(&effect, "none of its %zu kernels can be launched on this device", count);
     else
         text_printf(&effect, "%zu of its %zu kernels %s", count, conclusion->kernel_count,
                     note->is_absence ? "cannot be launched on this device" : "are like this");
-    if (!is_served(conclusion, note) && !driver_too_old(conclusion, note) && lowered &&
+    if (!is_supported(conclusion, note) && !driver_too_old(conclusion, note) && lowered &&
         lowered < count)
         text_printf(&effect, "; --fallback auto would run %zu", lowered);
 
     struct library_finding finding = finding_for(conclusion, note);
     finding.symbol = NULL;
     finding.effect = text_string(&effect);
-    tell(conclusion, note, finding);
+    output_finding(conclusion, note, finding);
     text_close(&effect);
 }
 
-static bool folds(const struct conclusion *conclusion, const struct ledger_note *note, size_t count)
+static bool folds(const struct conclusion *conclusion, const struct audit_note *note, size_t count)
 {
     const enum rule_id rule = note->verdict->rule;
     if (!note->kernel || note->device == ANY_DEVICE)
         return false;
     if (conclusion->library->plan->is_vendor && count > NAMED_IN_VENDOR_LIBRARY)
         return true;
-    return count > 1 && !is_served(conclusion, note) &&
+    return count > 1 && !is_supported(conclusion, note) &&
            (rule == RULE_NO_KERNEL_IMAGE || rule == RULE_PTX_TOO_NEW);
 }
 
-static void tell_findings(const struct conclusion *conclusion)
+static void output_findings(const struct conclusion *conclusion)
 {
     const struct library *library = conclusion->library;
     for (size_t at = 0, count; at < library->note_count; at += count) {
-        const struct ledger_note *run = &library->notes[at];
+        const struct audit_note *run = &library->notes[at];
         for (count = 1; at + count < library->note_count && run[count].device == run->device &&
                         run[count].verdict->rule == run->verdict->rule &&
                         !run[count].kernel == !run->kernel;)
             count++;
         if (folds(conclusion, run, count)) {
-            tell_folded(conclusion, run, count);
+            output_folded(conclusion, run, count);
             continue;
         }
         for (size_t i = 0; i < count; i++)
-            tell(conclusion, &run[i], finding_for(conclusion, &run[i]));
+            output_finding(conclusion, &run[i], finding_for(conclusion, &run[i]));
     }
 }
 
@@ -245,11 +245,11 @@ bool library_conclude(struct library *library, const struct library_listener *li
     struct conclusion conclusion = {library, listener,
                                     .kernel_count = HASH_COUNT(library->kernels)};
     for (uint32_t i = 0; i < library->plan->device_count; i++)
-        take_standing(&conclusion, i);
+        count_support(&conclusion, i);
     if (library->failed)
         return false;
     sort_and_prune(library);
-    tell_rows(&conclusion);
-    tell_findings(&conclusion);
+    output_rows(&conclusion);
+    output_findings(&conclusion);
     return true;
 }

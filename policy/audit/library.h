@@ -1,12 +1,13 @@
 /*
- * The audit of one library, program or static archive: how each kernel fares on each device, and
- * why. How grave a missing kernel is depends on all the others, so findings come out at the end.
+ * The audit of one library, program or static archive: how well each kernel is supported on each
+ * device, and why. How severe a missing kernel is depends on all the others, so findings come out
+ * at the end.
  */
 #pragma once
 
-#include "policy/audit/support.h"
 #include "policy/audit/survey.h"
 #include "policy/rules/rule.h"
+#include "policy/rules/support.h"
 
 struct library;
 
@@ -34,7 +35,7 @@ struct library_finding {
     const char *effect;          /* or NULL */
 };
 
-/* What they are given is good for the call alone. */
+/* Their arguments are valid only during the call. */
 struct library_listener {
     void (*finding)(void *context, const struct library_finding *finding);
     /* A cell for each device: first for the library, with no symbol, then for each kernel. */
@@ -42,5 +43,6 @@ struct library_listener {
     void *context;
 };
 
-/* Once, after the last module. False, with nothing told, if memory ran out at any point. */
+/* Once, after the last module. False, with no call to the listener, if memory ran out at any point.
+ */
 bool library_conclude(struct library *library, const struct library_listener *listener);

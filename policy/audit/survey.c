@@ -6,7 +6,7 @@
 #include "policy/code/image_read.h"
 #include "policy/code/ptx/ptx.h"
 #include "policy/device/image_choice.h"
-#include "policy/fallback/fallback.h"
+#include "policy/rules/fallback_support.h"
 
 bool survey_open(struct survey *survey, const struct audit_plan *plan, struct code_module *module,
                  enum module_place place)
@@ -43,23 +43,6 @@ const struct code_image *survey_image_of(const struct survey *survey,
     return slot && slot->state == IMAGE_READ ? &slot->image : NULL;
 }
 
-const struct code_entry *survey_nearest(const struct survey *survey, const struct device *device)
-{
-    const struct code_entry *best = NULL;
-    int64_t best_distance = INT64_MAX;
-    for (size_t i = 0; i < survey->module.count; i++) {
-        const struct code_entry *entry = &survey->module.entries[i];
-        /* Of two for one architecture, PTX says more. */
-        const int64_t distance =
-            (int64_t)abs(entry->target.arch - device->arch) * 2 + (entry->kind != CODE_PTX);
-        if (is_readable(entry) && distance < best_distance) {
-            best = entry;
-            best_distance = distance;
-        }
-    }
-    return best;
-}
-
 /* Of one kind, and if `test` is given, among those that pass it. */
 static const struct code_entry *newest(const struct survey *survey, enum code_kind kind,
                                        bool (*test)(const struct survey *survey, size_t index))
@@ -79,34 +62,20 @@ const struct code_entry *survey_fault_source(const struct survey *survey)
     return newest(survey, CODE_PTX, NULL);
 }
 
-/* PTX can hold stores that ptxas proves dead, so a cubin of the same target is the better witness.
- */
-static bool is_witness(const struct survey *survey, size_t index)
+static bool is_unread_comparable(const struct survey *survey, size_t index)
 {
-    const struct code_entry *entries = survey->module.entries;
-    for (size_t i = 0; entries[index].kind == CODE_PTX && i < survey->module.count; i++)
-        if (entries[i].kind == CODE_CUBIN && entries[i].target.arch == entries[index].target.arch &&
-            entries[i].target.suffix == entries[index].target.suffix)
-            return false;
-    return true;
+    return survey->images[index].state == IMAGE_IDLE &&
+           kernel_is_comparable(&survey->module, &survey->module.entries[index]);
 }
 
-static bool is_idle_witness(const struct survey *survey, size_t index)
+static const struct code_image *image_if_read(void *survey, const struct code_entry *entry)
 {
-    return survey->images[index].state == IMAGE_IDLE && is_witness(survey, index);
+    return survey_image_of(survey, entry);
 }
 
-const struct code_image *survey_working_image(const struct survey *survey, const char *symbol)
+struct kernel_source survey_source(const struct survey *survey)
 {
-    const struct code_image *best = NULL;
-    for (size_t i = 0; i < survey->module.count; i++) {
-        const struct code_image *image = &survey->images[i].image;
-        const struct code_kernel *kernel = image_kernel(image, symbol);
-        if (kernel && kernel->behaviour.known && !kernel->behaviour.is_stub &&
-            (!best || image->target.arch > best->target.arch) && is_witness(survey, i))
-            best = image;
-    }
-    return best;
+    return (struct kernel_source){&survey->module, image_if_read, NULL, (void *)survey};
 }
 
 bool survey_ignores(const char *symbol)
@@ -114,13 +83,13 @@ bool survey_ignores(const char *symbol)
     return strstr(symbol, "11EmptyKernelI") && strstr(symbol, "3cub");
 }
 
-static void want(struct survey *survey, const struct code_entry *entry, bool is_roster)
+static void want(struct survey *survey, const struct code_entry *entry, bool lists_kernels)
 {
     if (!is_readable(entry))
         return;
     struct survey_image *slot = &survey->images[entry - survey->module.entries];
     slot->state = IMAGE_WANTED;
-    slot->is_roster |= is_roster;
+    slot->lists_kernels |= lists_kernels;
     slot->only_for_faults = false;
 }
 
@@ -139,32 +108,33 @@ static void want_first(struct survey *survey)
         if (choice.outcome == CHOICE_CUBIN || choice.outcome == CHOICE_PTX) {
             want(survey, choice.entry, true);
         } else {
-            want(survey, survey_nearest(survey, device), true);
+            want(survey, kernel_nearest_entry(module, device->arch), true);
             want(survey, fallback_source(module, device->arch), true);
         }
     }
     /*
      * A kernel inside #if __CUDA_ARCH__ shows in the newest image or in an `a` or `f` one. NVIDIA's
-     * libraries leave kernels out on purpose, so theirs are not worth the search.
+     * libraries leave kernels out on purpose, so theirs are not searched for.
      */
     if (!plan->is_vendor)
         want(survey, newest(survey, CODE_CUBIN, NULL), true);
     for (size_t i = 0; i < module->count; i++) {
-        const bool is_roster = !plan->is_vendor && module->entries[i].target.suffix;
-        if (is_roster || plan->inventory)
-            want(survey, &module->entries[i], is_roster);
+        const bool lists_kernels = !plan->is_vendor && module->entries[i].target.suffix;
+        if (lists_kernels || plan->inventory)
+            want(survey, &module->entries[i], lists_kernels);
     }
 }
 
 /* Whether a device loads a kernel that does nothing, and no image read so far says otherwise. */
 static bool has_unexplained_stub(const struct survey *survey)
 {
+    const struct kernel_source source = survey_source(survey);
     for (size_t i = 0; i < survey->plan->device_count; i++) {
         const struct image_choice choice = image_choose(&survey->module, &survey->plan->devices[i]);
         const struct code_image *image = survey_image_of(survey, choice.entry);
         for (size_t k = 0; image && k < image->kernel_count; k++)
             if (image->kernels[k].behaviour.is_stub && !survey_ignores(image->kernels[k].symbol) &&
-                !survey_working_image(survey, image->kernels[k].symbol))
+                !kernel_working_image(&source, image->kernels[k].symbol))
                 return true;
     }
     return false;
@@ -172,8 +142,8 @@ static bool has_unexplained_stub(const struct survey *survey)
 
 static void want_stub_comparison(struct survey *survey)
 {
-    const struct code_entry *cubin = newest(survey, CODE_CUBIN, is_idle_witness);
-    const struct code_entry *next = cubin ? cubin : newest(survey, CODE_PTX, is_idle_witness);
+    const struct code_entry *cubin = newest(survey, CODE_CUBIN, is_unread_comparable);
+    const struct code_entry *next = cubin ? cubin : newest(survey, CODE_PTX, is_unread_comparable);
     if (!next || !has_unexplained_stub(survey))
         return;
     want(survey, next, false);

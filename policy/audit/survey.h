@@ -7,7 +7,7 @@
 
 #include "policy/code/common/image.h"
 #include "policy/code/host_file.h"
-#include "policy/device/device.h"
+#include "policy/rules/kernel_judge.h"
 
 enum {
     AUDIT_DEVICES = 64
@@ -32,7 +32,7 @@ enum image_state {
 
 struct survey_image {
     enum image_state state;
-    bool is_roster;          /* its kernels count as the module's */
+    bool lists_kernels;      /* its kernels count as the module's */
     bool only_for_faults;    /* is left empty if a quick search shows that it has none */
     bool has_only_functions; /* it has no kernels, but device code for others to link with */
     struct code_image image;
@@ -66,14 +66,11 @@ enum image_state survey_read(struct survey *survey, size_t index, void *room);
 const struct code_image *survey_image_of(const struct survey *survey,
                                          const struct code_entry *entry);
 
-/* For a device that loads nothing: the image most like what a build for it would be, or NULL. */
-const struct code_entry *survey_nearest(const struct survey *survey, const struct device *device);
+/* For the kernel judge: the images that have been read. */
+struct kernel_source survey_source(const struct survey *survey);
 
 /* The PTX in which to look for misused atomics, or NULL. */
 const struct code_entry *survey_fault_source(const struct survey *survey);
-
-/* An image in which this kernel does real work, among those read; or NULL. */
-const struct code_image *survey_working_image(const struct survey *survey, const char *symbol);
 
 /* CUB adds an empty kernel to every module, to ask the driver which architecture was loaded. */
 bool survey_ignores(const char *symbol);

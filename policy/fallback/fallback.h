@@ -3,9 +3,8 @@
 #pragma once
 
 #include "policy/code/common/image.h"
-#include "policy/device/device.h"
 #include "policy/fallback/request.h"
-#include "policy/rules/rule.h"
+#include "policy/rules/fallback_support.h"
 
 struct fallback_kernel {
     char *symbol;
@@ -29,13 +28,3 @@ void fallback_close(struct fallback *fallback);
 
 /* NULL if the input had no such kernel. */
 const struct fallback_kernel *fallback_kernel(const struct fallback *fallback, const char *symbol);
-
-/* feature-unsupported, for a kernel's `refused`; or, given NULL, for one that has no PTX. */
-void fallback_judge_refusal(const char *instruction, int32_t arch, struct verdicts *verdicts);
-
-/* The module's PTX entry that is best to lower from for this device, or NULL if it has none. */
-const struct code_entry *fallback_source(const struct code_module *module, int32_t arch);
-
-/* Whether fallback_lower() would keep this kernel, read from PTX for `built_for`. */
-bool fallback_would_run(const struct kernel_behaviour *kernel, struct code_target built_for,
-                        int32_t arch);

@@ -1,1 +1,1 @@
-folder_library(LINKS policy_device)
+folder_library(LINKS policy_code_ptx policy_device)

@@ -101,6 +101,12 @@ void code_withdraw_fallback(struct verdict *verdict)
         *offer = '\0';
 }
 
+int64_t code_toolkit(const struct code_entry *entry, const struct code_image *image)
+{
+    /* The driver compiles bare PTX by its PTX version, whichever toolkit wrote it. */
+    return image->kind == CODE_CUBIN || entry->record.size ? image->toolkit : UNKNOWN;
+}
+
 void code_judge_toolkit(const struct device *device, int64_t cuda_version,
                         struct verdicts *verdicts)
 {

@@ -12,8 +12,11 @@
 void code_judge_module(const struct device *device, const struct code_module *module,
                        bool fallback_runs, struct verdicts *verdicts);
 
-/* Takes that offer back. */
+/* Removes that offer from the fix. */
 void code_withdraw_fallback(struct verdict *verdict);
+
+/* The CUDA version that a driver must support to load this image, or UNKNOWN. */
+int64_t code_toolkit(const struct code_entry *entry, const struct code_image *image);
 
 /* driver-too-old, for a program or cubin of this CUDA version (12040). */
 void code_judge_toolkit(const struct device *device, int64_t cuda_version,

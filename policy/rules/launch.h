@@ -1,7 +1,4 @@
-/*
- * The Launch rules. A rule that needs an UNKNOWN number gives `unchecked`, unless the launch is
- * safe whatever that number is.
- */
+/* A launch's configuration, and the limits that a kernel and a device put on it. */
 #pragma once
 
 #include "policy/code/common/kernel_facts.h"
@@ -37,16 +34,9 @@ static inline bool launch_equal(const struct launch *a, const struct launch *b)
            a->graph_node == b->graph_node && a->shared == b->shared;
 }
 
-void launch_judge(const struct device *device, const struct kernel_facts *kernel,
-                  const struct launch *launch, struct verdicts *verdicts);
-
 /* Setting cudaFuncAttributeMaxDynamicSharedMemorySize to `bytes`. */
 void launch_judge_opt_in(const struct device *device, const struct kernel_facts *kernel,
                          int64_t bytes, struct verdicts *verdicts);
-
-/* The limits that no launch of this kernel could keep to. */
-void launch_judge_kernel(const struct device *device, const struct kernel_facts *kernel,
-                         struct verdicts *verdicts);
 
 /* The threads of each block that the launch would run. */
 int64_t launch_threads(const struct kernel_facts *kernel, const struct launch *launch);

@@ -1,4 +1,4 @@
-/* The Launch rules one by one, for launch.c to put in the driver's order. */
+/* The Launch rules one by one, for launch_judge.c to put in the driver's order. */
 #pragma once
 
 #include <cuda.h>

@@ -7,8 +7,8 @@
 #include "policy/base/words.h"
 
 const struct rule rules[RULE_COUNT] = {
-#define RULE(constant, id, group, severity, summary, explanation)                                  \
-    {id, GROUP_##group, SEVERITY_##severity, summary, explanation},
+#define RULE(constant, id, group, severity, traits, summary, explanation)                          \
+    {id, GROUP_##group, SEVERITY_##severity, traits, summary, explanation},
 #include "policy/rules/rules.def"
 #undef RULE
 };
@@ -49,8 +49,18 @@ bool severity_find(const char *name, enum severity *severity, struct error *erro
 const char *rule_group_name(enum rule_group group)
 {
     static const char *const names[] = {"Launch",  "Memory", "Code",
-                                        "Atomics", "Advice", "Ourselves"};
+                                        "Atomics", "Advice", "cuvet's own limits"};
     return names[group];
+}
+
+bool rule_has_repair(enum rule_id rule)
+{
+    static const bool has_repair[RULE_COUNT] = {
+#define REPAIR(constant, ...) [RULE_##constant] = true,
+#include "policy/rules/repairs.def"
+#undef REPAIR
+    };
+    return has_repair[rule];
 }
 
 struct verdict *verdicts_add(struct verdicts *verdicts, enum rule_id rule, int32_t status,
@@ -97,6 +107,16 @@ void verdict_fix(struct verdict *verdict, const char *format, ...)
     va_start(args, format);
     append(verdict->fix, sizeof verdict->fix, format, args);
     va_end(args);
+}
+
+void verdicts_remove(struct verdicts *verdicts, enum rule_id rule)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < verdicts->count; i++) {
+        if (verdicts->items[i].rule != rule)
+            verdicts->items[kept++] = verdicts->items[i];
+    }
+    verdicts->count = kept;
 }
 
 int32_t verdicts_status(const struct verdicts *verdicts)

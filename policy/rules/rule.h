@@ -16,7 +16,17 @@ enum rule_group {
     GROUP_CODE,
     GROUP_ATOMICS,
     GROUP_ADVICE,
-    GROUP_OURSELVES
+    GROUP_OWN_LIMITS,
+    GROUP_COUNT
+};
+
+enum rule_trait {
+    /* It looks only at the grid and the block. A CUDA 12 runtime tests these before the driver. */
+    TRAIT_SHAPE_ONLY = 1,
+    /* A graph accepts a kernel node that breaks it, and fails only when it is instantiated. */
+    TRAIT_LATE_IN_GRAPH = 2,
+    /* It holds for all of a module's kernels alike, so an audit reports it once. */
+    TRAIT_WHOLE_MODULE = 4
 };
 
 enum severity {
@@ -29,6 +39,7 @@ struct rule {
     const char *id;
     enum rule_group group;
     enum severity severity;
+    uint32_t traits;
     const char *summary;
     const char *explanation;
 };
@@ -40,6 +51,9 @@ bool rule_find(const char *id, enum rule_id *rule, struct error *error);
 bool severity_find(const char *name, enum severity *severity, struct error *error);
 const char *severity_name(enum severity severity);
 const char *rule_group_name(enum rule_group group);
+
+/* Whether repairs.def has a row for it. */
+bool rule_has_repair(enum rule_id rule);
 
 /* For `actual` and `limit` where there is none. UNKNOWN will not do: a size can be -1. */
 #define NO_NUMBER INT64_MIN
@@ -54,7 +68,10 @@ struct verdict {
     char fix[448];
 };
 
-/* Start from `.count = 0`. Rules append, in the order in which a driver tests them. */
+/*
+ * Start from `.count = 0`. Rules append, in the order in which a driver tests them. At over 8 KiB,
+ * this is too large for the stack of a program's thread.
+ */
 struct verdicts {
     size_t count;
     struct verdict items[10];
@@ -71,6 +88,8 @@ void verdicts_add_unknown(struct verdicts *verdicts, enum rule_id rule, const ch
 /* Each appends to what is there. */
 void verdict_say(struct verdict *verdict, const char *format, ...) PRINTF_LIKE(2, 3);
 void verdict_fix(struct verdict *verdict, const char *format, ...) PRINTF_LIKE(2, 3);
+
+void verdicts_remove(struct verdicts *verdicts, enum rule_id rule);
 
 /* The CUresult that a driver would return for the call: the first that is not 0. */
 int32_t verdicts_status(const struct verdicts *verdicts);

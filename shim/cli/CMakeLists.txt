@@ -2,7 +2,7 @@ foreach(folder common help output run audit report)
   add_subdirectory(${folder})
 endforeach()
 folder_library(EXCEPT main.c LINKS shim_cli_help shim_cli_run shim_cli_audit shim_cli_report
-               shim_common_driver)
+               shim_common_driver policy_fallback)
 
 add_executable(cuvet_command main.c)
 set_target_properties(cuvet_command PROPERTIES OUTPUT_NAME cuvet)

@@ -9,7 +9,7 @@ static void list_rules(void)
     int width = 0;
     for (size_t i = 0; i < RULE_COUNT; i++)
         width = (int)max64(width, (int64_t)strlen(rules[i].id));
-    for (enum rule_group group = GROUP_LAUNCH; group <= GROUP_OURSELVES; group++) {
+    for (enum rule_group group = GROUP_LAUNCH; group < GROUP_COUNT; group++) {
         printf("%s%s\n", rule_group_name(group), group == GROUP_ADVICE ? " (with --advice)" : "");
         for (const struct rule *rule = rules; rule < rules + RULE_COUNT; rule++) {
             if (rule->group == group)
@@ -28,6 +28,8 @@ static void explain(const struct rule *rule)
     help_wrapped(rule->explanation, 0);
     printf("\nTo change its severity:  --severity %s=%s\n", rule->id,
            rule->severity == SEVERITY_WARNING ? "error" : "warning");
+    if (rule_has_repair((enum rule_id)(rule - rules)))
+        printf("To have cuvet fix it:    --repair %s\n", rule->id);
     printf("To hide it for a kernel: the line %s:GLOB in a --suppressions file\n", rule->id);
 }
 

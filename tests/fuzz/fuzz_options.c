@@ -3,6 +3,7 @@
  * baseline. Each input is read as all of them.
  */
 #include "policy/rules/launch.h"
+#include "policy/rules/launch_judge.h"
 #include "shim/common/filter/filter.h"
 #include "shim/common/options/profile.h"
 #include "shim/common/options/sources.h"

@@ -12,7 +12,9 @@ from harness import BUILD, ROOT, cuvet, parse_log, run
 
 FIXTURE = ROOT / "tests/data/schema1.jsonl"
 STRING = r'("(?:[^"\\]|\\.)*")'
-ROW = rf"^RULE\(\w+,\s*{STRING},\s*(\w+),\s*(\w+),\s*{STRING},\s*{STRING}\)"
+ROW = rf"^RULE\(\w+,\s*{STRING},\s*(\w+),\s*(\w+),[\w\s|]+,\s*{STRING},\s*{STRING}\)"
+GROUPS = {name: name.title() for name in ("LAUNCH", "MEMORY", "CODE", "ATOMICS", "ADVICE")}
+GROUPS["OWN_LIMITS"] = "cuvet's own limits"
 INTRODUCTION = """\
 # Rules
 
@@ -29,8 +31,9 @@ def rules():
     table = (ROOT / "policy/rules/rules.def").read_text()
     rows = re.findall(ROW, table, re.MULTILINE)
     assert len(rows) == table.count("\nRULE(")
+    rows.sort(key=lambda row: list(GROUPS).index(row[1]))
     return [
-        (json.loads(name), group.title(), level.lower(), json.loads(summary), json.loads(more))
+        (json.loads(name), GROUPS[group], level.lower(), json.loads(summary), json.loads(more))
         for name, group, level, summary, more in rows
     ]
 

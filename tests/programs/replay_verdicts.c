@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "policy/rules/launch.h"
+#include "policy/rules/launch_judge.h"
 
 static int64_t number(char **cursor)
 {

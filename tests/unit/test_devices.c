@@ -1,6 +1,7 @@
 #include "policy/device/catalog.h"
 #include "policy/device/image_choice.h"
 #include "policy/rules/launch.h"
+#include "policy/rules/launch_judge.h"
 #include "tests/unit/unit.h"
 
 static struct device named(const char *name)

@@ -1,5 +1,6 @@
 #include "policy/device/catalog.h"
 #include "policy/rules/envelope.h"
+#include "policy/rules/launch_judge.h"
 #include "tests/unit/unit.h"
 
 static uint32_t pick(uint64_t *seed, const uint32_t *values, size_t count)

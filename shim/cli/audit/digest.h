@@ -1,7 +1,7 @@
 /* An audit's text report: a table of libraries by device, then the causes, grouped. */
 #pragma once
 
-#include "policy/audit/support.h"
+#include "policy/rules/support.h"
 #include "shim/common/record/record.h"
 
 struct digest;

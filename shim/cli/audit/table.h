@@ -1,7 +1,7 @@
 /* The library-by-device table of the text report. */
 #pragma once
 
-#include "policy/audit/support.h"
+#include "policy/rules/support.h"
 #include "policy/audit/survey.h"
 #include "shim/common/options/options.h"
 

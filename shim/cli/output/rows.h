@@ -1,7 +1,7 @@
 /* What `audit` and `report` write beyond the records of one process. */
 #pragma once
 
-#include "policy/audit/support.h"
+#include "policy/rules/support.h"
 #include "shim/common/record/record.h"
 
 /* Which processes saw a finding. */

@@ -192,14 +192,26 @@ static bool read_device(struct setting *setting)
     return true;
 }
 
+static bool refuse_repair(enum rule_id rule, struct error *error)
+{
+    struct text others = {0};
+    for (enum rule_id other = 0; other < RULE_COUNT; other++) {
+        if (rule_has_repair(other))
+            text_printf(&others, "%s%s", others.size ? ", " : "", rules[other].id);
+    }
+    error_write(error, "%s has no safe repair; these rules have one: %s", rules[rule].id,
+                text_string(&others));
+    text_close(&others);
+    return false;
+}
+
 static bool read_repair(struct setting *setting)
 {
     enum rule_id rule;
     if (!rule_find(setting->value, &rule, setting->error))
         return false;
-    if (rule != RULE_SHARED_MEMORY_OPT_IN)
-        return error_set(setting->error, "%s has no safe repair; only %s has", rules[rule].id,
-                         rules[RULE_SHARED_MEMORY_OPT_IN].id);
+    if (!rule_has_repair(rule))
+        return refuse_repair(rule, setting->error);
     setting->options->repair[rule] = true;
     text_puts(&setting->spelled, rules[rule].id);
     return true;

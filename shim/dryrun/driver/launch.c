@@ -1,5 +1,6 @@
 #include "shim/dryrun/driver/launch.h"
 
+#include "policy/rules/launch_judge.h"
 #include "shim/dryrun/driver/function.h"
 
 static void apply(struct launch *launch, CUlaunchAttributeID id,

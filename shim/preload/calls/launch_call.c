@@ -1,6 +1,7 @@
 #include "shim/preload/calls/launch_call.h"
 
 #include "policy/rules/advice.h"
+#include "policy/rules/launch_judge.h"
 #include "shim/preload/calls/attributes.h"
 #include "shim/preload/calls/census.h"
 #include "shim/preload/calls/pointers.h"

@@ -21,8 +21,7 @@ static const char *effect_of(const struct subject *subject, enum device_role rol
         return "cuvet blocked the call";
     if (verdict->rule == RULE_SHARED_MEMORY_TRUNCATED)
         return "the driver is asked for the smaller size, and reports no error of its own for it";
-    if (launch && launch->graph_node && rules[verdict->rule].severity == SEVERITY_ERROR &&
-        rules[verdict->rule].group <= GROUP_MEMORY)
+    if (launch && launch->graph_node && rules[verdict->rule].traits & TRAIT_LATE_IN_GRAPH)
         return "the node was accepted, but its graph cannot run";
     return NULL;
 }

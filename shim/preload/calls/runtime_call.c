@@ -2,6 +2,7 @@
 
 #include <driver_types.h>
 
+#include "policy/rules/launch_judge.h"
 #include "shim/preload/calls/census.h"
 #include "shim/preload/calls/object_names.h"
 #include "shim/preload/calls/registrations.h"
@@ -31,7 +32,7 @@ static void report_launch(const struct world *world, const struct runtime_call *
     launch_judge(judged.device, &facts, call->launch, &verdicts);
     /* Without the kernel's attributes, only the shape can be judged; and only that is refused. */
     for (size_t i = 0; i < verdicts.count; i++) {
-        if (verdicts.items[i].rule > RULE_BLOCK_TOO_LARGE)
+        if (!(rules[verdicts.items[i].rule].traits & TRAIT_SHAPE_ONLY))
             verdicts.items[i].status = 0;
     }
     report_refusal(world, &subject, judged, &verdicts, status);

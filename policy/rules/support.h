@@ -1,4 +1,4 @@
-/* How code fares on a device, from best to worst. */
+/* How well code is supported on a device, from best to worst. */
 #pragma once
 
 enum support {

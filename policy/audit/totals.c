@@ -1,4 +1,4 @@
-#include "policy/audit/ledger.h"
+#include "policy/audit/totals.h"
 
 #include "policy/base/array.h"
 #include "policy/base/table.h"
@@ -36,12 +36,12 @@ bool library_has_code(const struct library *library)
     return library->kernels || library->failed;
 }
 
-struct ledger_kernel *ledger_kernel(struct library *library, const char *symbol)
+struct audit_kernel *totals_kernel(struct library *library, const char *symbol)
 {
     /* With its NUL, so that even an empty symbol differs from none. */
     const size_t size = symbol ? strlen(symbol) + 1 : 0, cells = library->plan->device_count;
     const char *key = symbol ? symbol : "";
-    struct ledger_kernel *kernel;
+    struct audit_kernel *kernel;
     HASH_FIND(hh, library->kernels, key, (uint32_t)size, kernel);
     if (kernel)
         return kernel;
@@ -61,7 +61,7 @@ struct ledger_kernel *ledger_kernel(struct library *library, const char *symbol)
     return NULL;
 }
 
-const struct verdict *ledger_cause(struct library *library, const struct verdict *verdict)
+const struct verdict *totals_verdict(struct library *library, const struct verdict *verdict)
 {
     /* The key is all of its bytes, so those after the strings' ends must be the same too. */
     struct verdict key;
@@ -72,7 +72,7 @@ const struct verdict *ledger_cause(struct library *library, const struct verdict
     memcpy(key.message, verdict->message, strlen(verdict->message));
     memcpy(key.fix, verdict->fix, strlen(verdict->fix));
 
-    struct ledger_cause *cause;
+    struct shared_verdict *cause;
     HASH_FIND(hh, library->causes, &key, sizeof key, cause);
     if (cause)
         return &cause->verdict;
@@ -88,7 +88,7 @@ const struct verdict *ledger_cause(struct library *library, const struct verdict
     return NULL;
 }
 
-void ledger_note(struct library *library, struct ledger_note note)
+void totals_add_note(struct library *library, struct audit_note note)
 {
     if (!note.verdict ||
         !ARRAY_RESERVE(library->notes, library->note_capacity, library->note_count + 1)) {
@@ -99,10 +99,11 @@ void ledger_note(struct library *library, struct ledger_note note)
     library->notes[library->note_count++] = note;
 }
 
-void ledger_notes(struct library *library, struct ledger_note note, const struct verdicts *verdicts)
+void totals_add_notes(struct library *library, struct audit_note note,
+                      const struct verdicts *verdicts)
 {
     for (size_t i = 0; i < verdicts->count; i++) {
-        note.verdict = ledger_cause(library, &verdicts->items[i]);
-        ledger_note(library, note);
+        note.verdict = totals_verdict(library, &verdicts->items[i]);
+        totals_add_note(library, note);
     }
 }

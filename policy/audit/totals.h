@@ -10,12 +10,12 @@
 #define NO_CELL SUPPORT_COUNT
 
 /* Thousands of kernels share a few verdicts, so each is kept once. */
-struct ledger_cause {
+struct shared_verdict {
     struct verdict verdict;
     UT_hash_handle hh;
 };
 
-struct ledger_kernel {
+struct audit_kernel {
     const char *symbol; /* NULL for the one that stands for unread code and device functions */
     uint32_t number;    /* in the order found */
     bool has_choice;    /* the program picks among the modules that have it */
@@ -23,8 +23,8 @@ struct ledger_kernel {
     uint8_t cells[]; /* an enum support, or NO_CELL, for each device */
 };
 
-struct ledger_note {
-    const struct ledger_kernel *kernel; /* NULL if it is about the library */
+struct audit_note {
+    const struct audit_kernel *kernel; /* NULL if it is about the library */
     const struct verdict *verdict;
     uint32_t device; /* or ANY_DEVICE */
     uint32_t order;
@@ -32,29 +32,29 @@ struct ledger_note {
 };
 
 /* What the driver would make of a file's link inputs: the worst of them, and its verdict. */
-struct ledger_link {
+struct audit_link {
     enum choice_outcome outcome;
     const struct verdict *verdict;
 };
 
 struct library {
     const struct audit_plan *plan;
-    struct ledger_kernel *kernels;
-    struct ledger_cause *causes;
-    struct ledger_note *notes;
+    struct audit_kernel *kernels;
+    struct shared_verdict *causes;
+    struct audit_note *notes;
     size_t note_count;
     size_t note_capacity;
-    struct ledger_link links[AUDIT_DEVICES];
+    struct audit_link links[AUDIT_DEVICES];
     int64_t toolkit; /* the newest seen, or UNKNOWN */
     bool has_unread;
     bool failed; /* memory ran out */
 };
 
 /* Each finds or adds. If memory runs out they set `failed`, and the first two answer NULL. */
-struct ledger_kernel *ledger_kernel(struct library *library, const char *symbol);
-const struct verdict *ledger_cause(struct library *library, const struct verdict *verdict);
-void ledger_note(struct library *library, struct ledger_note note);
+struct audit_kernel *totals_kernel(struct library *library, const char *symbol);
+const struct verdict *totals_verdict(struct library *library, const struct verdict *verdict);
+void totals_add_note(struct library *library, struct audit_note note);
 
 /* A note for each verdict. */
-void ledger_notes(struct library *library, struct ledger_note note,
-                  const struct verdicts *verdicts);
+void totals_add_notes(struct library *library, struct audit_note note,
+                      const struct verdicts *verdicts);
