@@ -28,6 +28,13 @@ static inline bool span_slice(struct span span, uint64_t offset, uint64_t size, 
     return true;
 }
 
+/* What follows the first `count` bytes; empty if there are no more. */
+static inline struct span span_after(struct span span, size_t count)
+{
+    count = count < span.size ? count : span.size;
+    return count ? span_of(span.data + count, span.size - count) : span;
+}
+
 static inline bool span_starts(struct span span, const char *prefix)
 {
     return span.size >= strlen(prefix) && memcmp(span.data, prefix, strlen(prefix)) == 0;

@@ -128,6 +128,7 @@ def test_events_fold():
         "[pod/a-1/main] 2026-01-02T03:04:05.123456789Z {}\n",
         " 3: {}\r\n",
         "\ufeff{}\n",
+        "{}/data/train is open\n",
         'epoch 1: 50%|#####| {{"loss": 0.5}} {{"unclosed \r{}\n',
         "\0\0\0{} and the program goes on\n",
         '{{"schema": 1, "type": "summary", "loss": 2}}\n{{"schema": "v2"}}\n\n{}\n',
@@ -294,6 +295,11 @@ def test_a_line_past_the_limits_is_skipped(piece, times):
     result = report(line, *WHOLE, preexec_fn=capped(100), timeout=30)
     assert [each["rule"] for each in result.findings()] == ["grid-too-large"]
     assert "line 1" in result.summary["unchecked"][0]
+
+
+def test_a_long_record_of_names_full_of_punctuation_is_read():
+    names = [f"k{number}<{'1, ' * 40}{{lambda()#1}}>(int [3])" for number in range(30_000)]
+    assert report(start(), summary(never_ran=names)).summary["never_ran"] == names
 
 
 def test_memory_does_not_follow_the_text_of_the_findings(tmp_path):

@@ -100,6 +100,17 @@ static void a_config_reads_the_same_however_it_was_typed(void **state)
     }
 }
 
+static void a_long_value_keeps_its_quoted_comment_marks(void **state)
+{
+    (void)state;
+    char path[1000];
+    char config[1100];
+    snprintf(path, sizeof path, "/a ; b # c/%0900d", 0);
+    snprintf(config, sizeof config, "advice\n  log-file = \"%s\" # the log\n", path);
+    assert_string_equal(read_all(COMMAND_RUN, config, NULL, NULL), "");
+    assert_string_equal(options.log_file, path);
+}
+
 static void a_mistake_is_named_with_its_line_and_nearest_match(void **state)
 {
     (void)state;
@@ -235,6 +246,7 @@ int main(void)
         cmocka_unit_test(choices_are_listed_in_the_order_of_their_enums),
         cmocka_unit_test(the_program_keeps_its_own_flags),
         cmocka_unit_test(a_config_reads_the_same_however_it_was_typed),
+        cmocka_unit_test(a_long_value_keeps_its_quoted_comment_marks),
         cmocka_unit_test(a_mistake_is_named_with_its_line_and_nearest_match),
         cmocka_unit_test(a_bad_option_leaves_the_others_alone),
         cmocka_unit_test(what_is_handed_on_reads_back_the_same),

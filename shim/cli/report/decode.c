@@ -1,14 +1,12 @@
 /* A field that is absent or of the wrong type reads as null, so that other versions' logs open. */
 #include "shim/cli/report/decode.h"
 
-#include <json-c/json.h>
 #include <time.h>
 
 #include "policy/base/array.h"
 
 struct decoder {
-    struct json_tokener *tokener;
-    struct json_object *root;
+    struct json_reader reader;
     bool failed;
     struct {
         const char **items;
@@ -25,7 +23,7 @@ struct decoder {
 struct decoder *decoder_open(void)
 {
     struct decoder *decoder = calloc(1, sizeof *decoder);
-    if (decoder && !(decoder->tokener = json_tokener_new_ex(LOG_DEEPEST))) {
+    if (decoder && !json_reader_open(&decoder->reader)) {
         free(decoder);
         return NULL;
     }
@@ -36,8 +34,7 @@ void decoder_close(struct decoder *decoder)
 {
     if (!decoder)
         return;
-    json_object_put(decoder->root);
-    json_tokener_free(decoder->tokener);
+    json_reader_close(&decoder->reader);
     for (size_t i = 0; i < COUNT_OF(decoder->lists); i++)
         free(decoder->lists[i].items);
     free(decoder->cells);
@@ -45,34 +42,21 @@ void decoder_close(struct decoder *decoder)
     free(decoder);
 }
 
-static struct json_object *member(struct json_object *object, const char *key, enum json_type type)
-{
-    struct json_object *value = object;
-    if (key && !json_object_object_get_ex(object, key, &value))
-        return NULL;
-    return json_object_is_type(value, type) ? value : NULL;
-}
-
 /* With a NULL key, each of these reads the value itself. */
-static const char *string_at(struct json_object *object, const char *key)
-{
-    return json_object_get_string(member(object, key, json_type_string));
-}
-
 static int64_t number_at(struct json_object *object, const char *key)
 {
-    const struct json_object *value = member(object, key, json_type_int);
+    const struct json_object *value = json_member(object, key, json_type_int);
     return value ? json_object_get_int64(value) : NO_NUMBER;
 }
 
 static uint64_t count_at(struct json_object *object, const char *key)
 {
-    return json_object_get_uint64(member(object, key, json_type_int));
+    return json_object_get_uint64(json_member(object, key, json_type_int));
 }
 
 static bool flag_at(struct json_object *object, const char *key)
 {
-    return json_object_get_boolean(member(object, key, json_type_boolean));
+    return json_object_get_boolean(json_member(object, key, json_type_boolean));
 }
 
 static size_t length_of(const struct json_object *array)
@@ -83,7 +67,7 @@ static size_t length_of(const struct json_object *array)
 /* The strings of an array; with `inner`, that member of each of its objects. */
 static struct name_list names_at(struct decoder *decoder, const char *key, const char *inner)
 {
-    const struct json_object *array = member(decoder->root, key, json_type_array);
+    const struct json_object *array = json_member(decoder->reader.object, key, json_type_array);
     const size_t length = length_of(array);
     const size_t slot = decoder->lists_used++;
     if (!ARRAY_RESERVE(decoder->lists[slot].items, decoder->lists[slot].capacity, length + 1)) {
@@ -93,7 +77,7 @@ static struct name_list names_at(struct decoder *decoder, const char *key, const
     const char **items = decoder->lists[slot].items;
     size_t count = 0;
     for (size_t i = 0; i < length; i++) {
-        items[count] = string_at(json_object_array_get_idx(array, i), inner);
+        items[count] = json_string_at(json_object_array_get_idx(array, i), inner);
         count += items[count] != NULL;
     }
     return (struct name_list){items, count};
@@ -101,7 +85,7 @@ static struct name_list names_at(struct decoder *decoder, const char *key, const
 
 static int64_t time_at(struct json_object *object, const char *key)
 {
-    const char *stamp = string_at(object, key);
+    const char *stamp = json_string_at(object, key);
     struct tm parts = {0};
     const char *rest = stamp ? strptime(stamp, "%Y-%m-%dT%H:%M:%S", &parts) : NULL;
     if (!rest)
@@ -114,7 +98,7 @@ static int64_t time_at(struct json_object *object, const char *key)
 
 static bool extent_at(struct json_object *object, const char *key, struct extent *extent)
 {
-    const struct json_object *array = member(object, key, json_type_array);
+    const struct json_object *array = json_member(object, key, json_type_array);
     uint32_t sizes[3] = {0};
     for (size_t i = 0; length_of(array) == 3 && i < 3; i++) {
         const uint64_t size = count_at(json_object_array_get_idx(array, i), NULL);
@@ -127,23 +111,23 @@ static bool extent_at(struct json_object *object, const char *key, struct extent
 static const struct launch *read_launch(struct decoder *decoder)
 {
     struct launch *launch = &decoder->launch;
-    launch->shared = count_at(decoder->root, "shared");
-    launch->cooperative = flag_at(decoder->root, "cooperative");
-    extent_at(decoder->root, "cluster", &launch->cluster);
-    const bool shaped = extent_at(decoder->root, "grid", &launch->grid) &&
-                        extent_at(decoder->root, "block", &launch->block);
+    launch->shared = count_at(decoder->reader.object, "shared");
+    launch->cooperative = flag_at(decoder->reader.object, "cooperative");
+    extent_at(decoder->reader.object, "cluster", &launch->cluster);
+    const bool shaped = extent_at(decoder->reader.object, "grid", &launch->grid) &&
+                        extent_at(decoder->reader.object, "block", &launch->block);
     return shaped ? launch : NULL;
 }
 
 static size_t read_stack(struct decoder *decoder)
 {
-    const struct json_object *array = member(decoder->root, "stack", json_type_array);
+    const struct json_object *array = json_member(decoder->reader.object, "stack", json_type_array);
     size_t depth = 0;
     for (; depth < length_of(array) && depth < LOG_MOST_FRAMES; depth++) {
         struct json_object *frame = json_object_array_get_idx(array, depth);
         decoder->frames[depth] = (struct frame){
-            string_at(frame, "function"), string_at(frame, "file"), number_at(frame, "line"),
-            string_at(frame, "object"), number_at(frame, "offset")};
+            json_string_at(frame, "function"), json_string_at(frame, "file"),
+            number_at(frame, "line"), json_string_at(frame, "object"), number_at(frame, "offset")};
     }
     return depth;
 }
@@ -151,8 +135,8 @@ static size_t read_stack(struct decoder *decoder)
 /* A rule of a later version keeps its severity, so that it still fails a run. */
 static void read_rule(struct decoder *decoder, struct finding *finding)
 {
-    const char *id = string_at(decoder->root, "rule");
-    const char *severity = string_at(decoder->root, "severity");
+    const char *id = json_string_at(decoder->reader.object, "rule");
+    const char *severity = json_string_at(decoder->reader.object, "severity");
     while (finding->rule < RULE_COUNT && strcmp(id, rules[finding->rule].id) != 0)
         finding->rule++;
     if (finding->rule == RULE_COUNT) {
@@ -172,45 +156,45 @@ static void read_rule(struct decoder *decoder, struct finding *finding)
 
 static void read_finding(struct decoder *decoder, struct log_record *record)
 {
-    struct json_object *root = decoder->root;
+    struct json_object *root = decoder->reader.object;
     const uint64_t count = count_at(root, "count");
-    record->finding = (struct finding){.device = string_at(root, "device"),
+    record->finding = (struct finding){.device = json_string_at(root, "device"),
                                        .device_number = number_at(root, "device_number"),
-                                       .kernel = string_at(root, "kernel"),
-                                       .symbol = string_at(root, "symbol"),
-                                       .object = string_at(root, "object"),
-                                       .api = string_at(root, "api"),
+                                       .kernel = json_string_at(root, "kernel"),
+                                       .symbol = json_string_at(root, "symbol"),
+                                       .object = json_string_at(root, "object"),
+                                       .api = json_string_at(root, "api"),
                                        .launch = read_launch(decoder),
                                        .actual = number_at(root, "actual"),
                                        .limit = number_at(root, "limit"),
                                        .count = count ? count : 1,
-                                       .message = string_at(root, "message"),
-                                       .effect = string_at(root, "effect"),
-                                       .fix = string_at(root, "fix"),
+                                       .message = json_string_at(root, "message"),
+                                       .effect = json_string_at(root, "effect"),
+                                       .fix = json_string_at(root, "fix"),
                                        .stack = decoder->frames,
                                        .stack_depth = read_stack(decoder)};
     read_rule(decoder, &record->finding);
-    const char *role = string_at(root, "role");
+    const char *role = json_string_at(root, "role");
     for (enum device_role each = ROLE_RUNNING; role && each <= ROLE_TARGET; each++) {
         if (!strcmp(role, device_role_name(each)))
             record->finding.role = each;
     }
     if (!record->from_process)
         record->spread =
-            (struct spread){count_at(root, "processes"),      string_at(root, "ranks"),
+            (struct spread){count_at(root, "processes"),      json_string_at(root, "ranks"),
                             names_at(decoder, "hosts", NULL), time_at(root, "first_time"),
                             time_at(root, "last_time"),       flag_at(root, "at_least")};
 }
 
 static void read_start(struct decoder *decoder, struct log_record *record)
 {
-    record->summary.dry_run = flag_at(decoder->root, "dry_run");
+    record->summary.dry_run = flag_at(decoder->reader.object, "dry_run");
     record->coverage.devices = names_at(decoder, "devices", "name");
 }
 
 static void read_summary(struct decoder *decoder, struct log_record *record)
 {
-    struct json_object *root = decoder->root;
+    struct json_object *root = decoder->reader.object;
     record->summary =
         (struct summary){.final = flag_at(root, "final"),
                          .dry_run = flag_at(root, "dry_run"),
@@ -234,26 +218,26 @@ static void read_summary(struct decoder *decoder, struct log_record *record)
 
 static void read_event(struct decoder *decoder, struct log_record *record)
 {
-    struct json_object *root = decoder->root;
+    struct json_object *root = decoder->reader.object;
     const uint64_t count = count_at(root, "count");
     record->event_count = count ? count : 1;
-    record->event = (struct event){string_at(root, "action"), string_at(root, "kernel"),
-                                   string_at(root, "symbol"), string_at(root, "object"),
-                                   string_at(root, "message")};
+    record->event = (struct event){json_string_at(root, "action"), json_string_at(root, "kernel"),
+                                   json_string_at(root, "symbol"), json_string_at(root, "object"),
+                                   json_string_at(root, "message")};
 }
 
 static void read_kernel(struct decoder *decoder, struct log_record *record)
 {
-    struct json_object *root = decoder->root;
+    struct json_object *root = decoder->reader.object;
     record->kernel =
-        (struct kernel_record){.kernel = string_at(root, "kernel"),
-                               .symbol = string_at(root, "symbol"),
-                               .object = string_at(root, "object"),
-                               .kind = string_at(root, "kind"),
-                               .arch = string_at(root, "arch"),
+        (struct kernel_record){.kernel = json_string_at(root, "kernel"),
+                               .symbol = json_string_at(root, "symbol"),
+                               .object = json_string_at(root, "object"),
+                               .kind = json_string_at(root, "kind"),
+                               .arch = json_string_at(root, "arch"),
                                .registers = number_at(root, "registers"),
                                .shared = number_at(root, "shared"),
-                               .atomics_known = member(root, "atomics", json_type_array),
+                               .atomics_known = json_member(root, "atomics", json_type_array),
                                .atomics = names_at(decoder, "atomics", NULL)};
 }
 
@@ -268,8 +252,8 @@ static enum support support_named(const char *name)
 
 static void read_support(struct decoder *decoder, struct log_record *record)
 {
-    struct json_object *root = decoder->root;
-    const struct json_object *array = member(root, "devices", json_type_array);
+    struct json_object *root = decoder->reader.object;
+    const struct json_object *array = json_member(root, "devices", json_type_array);
     const struct name_list devices = names_at(decoder, "devices", "name");
     if (decoder->failed ||
         !ARRAY_RESERVE(decoder->cells, decoder->cell_capacity, devices.count + 1)) {
@@ -278,12 +262,12 @@ static void read_support(struct decoder *decoder, struct log_record *record)
     }
     for (size_t i = 0, count = 0; i < length_of(array); i++) {
         struct json_object *device = json_object_array_get_idx(array, i);
-        if (string_at(device, "name"))
-            decoder->cells[count++] = support_named(string_at(device, "status"));
+        if (json_string_at(device, "name"))
+            decoder->cells[count++] = support_named(json_string_at(device, "status"));
     }
-    record->support = (struct support_row){.object = string_at(root, "object"),
-                                           .symbol = string_at(root, "symbol"),
-                                           .kernel = string_at(root, "kernel"),
+    record->support = (struct support_row){.object = json_string_at(root, "object"),
+                                           .symbol = json_string_at(root, "symbol"),
+                                           .kernel = json_string_at(root, "kernel"),
                                            .devices = devices.items,
                                            .cells = decoder->cells,
                                            .count = devices.count};
@@ -304,63 +288,27 @@ static const struct {
     [LOG_SUPPORT] = {"support", "devices", json_type_array, read_support},
 };
 
-/*
- * The length of the object that `bytes` start with, or 0 if it has no end or is past a limit.
- * json-c spends up to a kilobyte on two bytes of input, so it gets only what has been weighed.
- */
-static size_t measure(struct span bytes)
+enum decode_outcome decode_next(struct decoder *decoder, struct json_line *line,
+                                struct log_record *record)
 {
-    size_t values = 0;
-    size_t depth = 0;
-    bool quoted = false;
-    for (size_t i = 0; i < bytes.size && values <= LOG_MOST_VALUES && depth < LOG_DEEPEST; i++) {
-        const uint8_t c = bytes.data[i];
-        if (c == '"') {
-            quoted = !quoted;
-        } else if (quoted) {
-            i += c == '\\';
-        } else if (c == '{' || c == '[') {
-            depth++;
-            values += 10;
-        } else if (c == '}' || c == ']') {
-            if (depth-- <= 1)
-                return i + 1;
-        } else if (c == '\'' || c == '/') {
-            return 0; /* json-c's own strings and comments could hide a quote from us */
-        } else {
-            values += c == ',';
-        }
-    }
-    return 0;
-}
-
-enum decode_outcome decode(struct decoder *decoder, struct span bytes, struct log_record *record)
-{
-    json_object_put(decoder->root);
-    decoder->root = NULL;
-    bytes.size = measure(bytes);
-    if (!bytes.size || bytes.size > LOG_LONGEST_LINE)
-        return DECODE_BROKEN;
-    json_tokener_reset(decoder->tokener);
-    struct json_object *root = decoder->root =
-        json_tokener_parse_ex(decoder->tokener, (const char *)bytes.data, (int)bytes.size);
-    if (!root)
-        return DECODE_BROKEN;
-    *record = (struct log_record){.json = bytes};
+    if (!json_reader_next(&decoder->reader, line))
+        return DECODE_END;
+    struct json_object *root = decoder->reader.object;
+    *record = (struct log_record){.json = decoder->reader.bytes};
 
     const int64_t schema = number_at(root, "schema");
-    const char *type = string_at(root, "type");
+    const char *type = json_string_at(root, "type");
     if (schema < 1 || !type)
         return DECODE_FOREIGN;
     while (record->type < COUNT_OF(types) && strcmp(type, types[record->type].name) != 0)
         record->type++;
     if (record->type == COUNT_OF(types) ||
-        !member(root, types[record->type].mark, types[record->type].mark_type))
+        !json_member(root, types[record->type].mark, types[record->type].mark_type))
         return DECODE_FOREIGN;
     if (schema > RECORD_SCHEMA)
         return DECODE_NEWER;
 
-    record->origin = (struct origin){time_at(root, "time"), string_at(root, "host"),
+    record->origin = (struct origin){time_at(root, "time"), json_string_at(root, "host"),
                                      number_at(root, "pid"), number_at(root, "rank")};
     record->from_process = record->origin.pid != NO_NUMBER;
     decoder->lists_used = 0;

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "shim/cli/output/output.h"
+#include "shim/cli/report/json_reader.h"
 
 /* Far above what cuvet writes, and low enough that no line can exhaust memory. */
 enum {
     LOG_LONGEST_LINE = 32 << 20,
-    LOG_DEEPEST = 16,
-    LOG_MOST_VALUES = 500000, /* in a record; an object counts as ten */
     LOG_MOST_FRAMES = 64
 };
 
@@ -40,7 +39,7 @@ enum decode_outcome {
     DECODE_RECORD,
     DECODE_FOREIGN, /* JSON, but no record that this version knows */
     DECODE_NEWER,   /* a record of a later schema */
-    DECODE_BROKEN,  /* cut off, not JSON, or past a limit */
+    DECODE_END,     /* the line has no more objects */
     DECODE_NO_MEMORY
 };
 
@@ -50,5 +49,6 @@ struct decoder;
 struct decoder *decoder_open(void);
 void decoder_close(struct decoder *decoder);
 
-/* Reads the object that `bytes` start with. Unless it is broken, `record->json` is that object. */
-enum decode_outcome decode(struct decoder *decoder, struct span bytes, struct log_record *record);
+/* Reads the line's next object. */
+enum decode_outcome decode_next(struct decoder *decoder, struct json_line *line,
+                                struct log_record *record);

@@ -16,9 +16,9 @@ struct writer {
 
 static bool fetch(struct writer *writer, struct spooled place)
 {
-    struct span json;
-    return spool_get(&writer->merge->spool, place, &json, writer->error) &&
-           (decode(writer->decoder, json, &writer->record) == DECODE_RECORD ||
+    struct json_line line = {0};
+    return spool_get(&writer->merge->spool, place, &line.rest, writer->error) &&
+           (decode_next(writer->decoder, &line, &writer->record) == DECODE_RECORD ||
             error_set(writer->error, "out of memory"));
 }
 

@@ -6,19 +6,14 @@
 #include <unistd.h>
 
 enum {
-    MOST_FALSE_STARTS = 64, /* a line; each may read to its end */
     BLOCK = 64 << 10
 };
 
-static void note(struct scan *scan, struct scan_fault *fault)
+static void note(struct scan *scan, struct scan_fault *fault, uint64_t count)
 {
-    if (!fault->count++)
+    if (!fault->count)
         fault->line = scan->lines;
-}
-
-static struct span after(struct span bytes, size_t size)
-{
-    return span_of(bytes.data + size, bytes.size - size);
+    fault->count += count;
 }
 
 /* Moves to the next place where `word` stands. */
@@ -26,7 +21,7 @@ static bool seek(struct span *bytes, const char *word)
 {
     const uint8_t *at = memmem(bytes->data, bytes->size, word, strlen(word));
     if (at)
-        *bytes = after(*bytes, (size_t)(at - bytes->data));
+        *bytes = span_after(*bytes, (size_t)(at - bytes->data));
     return at;
 }
 
@@ -40,9 +35,9 @@ static bool is_text_record(struct span line)
     static const char *const always[] = {"start:", "summary:", "summary so far:", "again:"};
     if (!seek(&line, "cuvet: "))
         return false;
-    line = after(line, strlen("cuvet: "));
+    line = span_after(line, strlen("cuvet: "));
     if (span_starts(line, "\033[") && seek(&line, "m"))
-        line = after(line, 1);
+        line = span_after(line, 1);
     for (size_t i = 0; i < COUNT_OF(always); i++) {
         if (span_starts(line, always[i]))
             return true;
@@ -56,32 +51,23 @@ static bool is_text_record(struct span line)
 static bool scan_line(struct scan *scan, struct span line, struct error *error)
 {
     if (!holds(line, "\"schema\"")) {
-        if (is_text_record(line))
-            note(scan, &scan->as_text);
+        note(scan, &scan->as_text, is_text_record(line));
         return true;
     }
-    size_t false_starts = 0;
-    while (seek(&line, "{\"")) {
-        struct log_record record;
-        const enum decode_outcome outcome = decode(scan->decoder, line, &record);
+    struct json_line json = {.rest = line};
+    struct log_record record;
+    enum decode_outcome outcome;
+    while ((outcome = decode_next(scan->decoder, &json, &record)) != DECODE_END) {
         if (outcome == DECODE_NO_MEMORY)
             return error_set(error, "out of memory");
-        if (outcome == DECODE_BROKEN) {
-            const bool given_up = ++false_starts == MOST_FALSE_STARTS;
-            if (given_up || span_starts(line, "{\"schema\""))
-                note(scan, &scan->broken);
-            line = after(line, given_up ? line.size : 1);
-            continue;
-        }
-        if (outcome == DECODE_NEWER)
-            note(scan, &scan->newer);
+        note(scan, &scan->newer, outcome == DECODE_NEWER);
         if (outcome == DECODE_RECORD) {
             scan->records++;
             if (!scan->take(scan->context, &record, error))
                 return false;
         }
-        line = after(line, record.json.size);
     }
+    note(scan, &scan->broken, json.broken);
     return true;
 }
 
@@ -92,7 +78,7 @@ static bool end_line(struct scan *scan, struct error *error)
         return error_set(error, "out of memory");
     bool ok = true;
     if (scan->overflowed)
-        note(scan, &scan->too_long);
+        note(scan, &scan->too_long, 1);
     else
         ok = scan_line(scan, text_span(&scan->partial), error);
     text_clear(&scan->partial);
@@ -110,7 +96,7 @@ bool scan_feed(struct scan *scan, struct span bytes, struct error *error)
             text_append(&scan->partial, bytes.data, length);
         if (end && !end_line(scan, error))
             return false;
-        bytes = after(bytes, length + (end != NULL));
+        bytes = span_after(bytes, length + (end != NULL));
     }
     return true;
 }

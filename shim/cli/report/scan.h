@@ -1,6 +1,6 @@
 /*
- * Finds the records in a log as it streams by. A record may stand anywhere in a line: after a
- * launcher's prefix, the program's own unfinished line or the stump of another record.
+ * Reads a log file: decompresses it, splits it into lines, passes each record on, and counts the
+ * lines that could not be used.
  */
 #pragma once
 

@@ -1,7 +1,4 @@
-/*
- * The findings that earlier logs hold. Each finding's line carries its identity, so the preload
- * reads a baseline with no JSON parser. Start from {0}.
- */
+/* The ids of the findings that earlier logs hold. Start from {0}. */
 #pragma once
 
 #include "policy/base/error.h"

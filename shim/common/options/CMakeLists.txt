@@ -1,1 +1,1 @@
-folder_library(LINKS policy_rules shim_common_system static::inih)
+folder_library(LINKS policy_rules shim_common_system)

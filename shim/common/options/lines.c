@@ -1,8 +1,6 @@
 #include "shim/common/options/lines.h"
 
-#include <ini.h>
-#include <stdio.h>
-#include <stdlib.h>
+#define BOM "\xef\xbb\xbf"
 
 enum {
     LONGEST_INI_LINE = 16384
@@ -55,11 +53,6 @@ static void cut_comment(char *line)
     }
 }
 
-static void skip(struct span *span, size_t size)
-{
-    *span = span_of(span->data + size, span->size - size);
-}
-
 char *lines_next(struct lines *lines)
 {
     struct span *rest = &lines->rest;
@@ -71,15 +64,15 @@ char *lines_next(struct lines *lines)
     }
     while (rest->size) {
         /* On any line, because files get joined with cat. */
-        if (span_u16(*rest, 0) == 0xbbef && span_u8(*rest, 2) == 0xbf)
-            skip(rest, 3);
+        while (span_starts(*rest, BOM))
+            *rest = span_after(*rest, strlen(BOM));
         size_t length = 0;
         while (length < rest->size && rest->data[length] != '\n' && rest->data[length] != '\r')
             length++;
         text_clear(&lines->line);
         text_append(&lines->line, rest->data, length);
-        skip(rest, length);
-        skip(rest, span_u16(*rest, 0) == ('\r' | '\n' << 8) ? 2 : rest->size > 0);
+        *rest = span_after(*rest, length);
+        *rest = span_after(*rest, span_starts(*rest, "\r\n") ? 2 : 1);
         lines->number++;
         if (lines->line.failed) {
             lines_complain(lines, "out of memory");
@@ -98,55 +91,34 @@ void lines_complain(struct lines *lines, const char *message)
     complain(lines->complaints, "%s:%zu: %s", lines->name, lines->number, message);
 }
 
-struct ini_reading {
-    struct lines *lines;
-    ini_setting *take;
-    void *context;
-};
-
-/* inih reports only its first bad line, and cuts long ones in silence, so neither reaches it. */
-static char *next_ini_line(char *buffer, int size, void *context)
+/* "key = value", "key: value" or "key". */
+static bool read_setting(char *line, const char *section, ini_setting *take, void *context,
+                         struct error *error)
 {
-    struct lines *lines = ((struct ini_reading *)context)->lines;
-    for (const char *line; (line = lines_next(lines));) {
-        if (strlen(line) + 3 > (size_t)size) {
-            lines_complain(lines, "the line is too long");
-        } else if (line[0] == '[' && strchr(line, ']') != line + strlen(line) - 1) {
-            lines_complain(lines, "a section is written [name], alone on its line");
-        } else {
-            snprintf(buffer, (size_t)size, "%s", line);
-            return buffer;
-        }
-    }
-    return NULL;
+    const char *key = string_unquote(string_trim(strsep(&line, "=:")));
+    return take(context, section, key, line ? string_unquote(string_trim(line)) : NULL, error);
 }
 
-static int take_ini_setting(void *context, const char *section, const char *key, const char *value)
+static bool read_section(const char *line, struct text *section, struct error *error)
 {
-    const struct ini_reading *reading = context;
-    struct error error = {"out of memory"};
-    char *name = strdup(key);
-    char *copy = value ? strdup(value) : NULL;
-    if (!name || (value && !copy) ||
-        !reading->take(reading->context, section, string_unquote(string_trim(name)),
-                       copy ? string_unquote(string_trim(copy)) : NULL, &error))
-        lines_complain(reading->lines, error.message);
-    free(name);
-    free(copy);
-    return 1;
+    const char *close = strchr(line, ']');
+    if (!close || close[1])
+        return error_set(error, "a section is written [name], alone on its line");
+    text_clear(section);
+    text_append(section, line + 1, (size_t)(close - line - 1));
+    return !section->failed || error_set(error, "out of memory");
 }
 
 void lines_read_ini(struct lines *lines, ini_setting *take, void *context)
 {
-    /* These set up our private copy of inih, and options are read by one thread. */
-    ini_use_stack = false;
-    ini_initial_alloc = ini_max_line = LONGEST_INI_LINE;
-    ini_allow_inline_comments = ini_allow_multiline = false;
-    ini_allow_no_value = true;
-
-    struct ini_reading reading = {lines, take, context};
-    const int status = ini_parse_stream(next_ini_line, &reading, take_ini_setting, &reading);
-    if (status)
-        complain(lines->complaints, "cannot read %s: %s", lines->name,
-                 status < 0 ? "out of memory" : "it is not an INI file");
+    struct text section = {0};
+    struct error error;
+    for (char *line; !section.failed && (line = lines_next(lines));) {
+        if (strlen(line) > LONGEST_INI_LINE)
+            lines_complain(lines, "the line is too long");
+        else if (*line == '[' ? !read_section(line, &section, &error)
+                              : !read_setting(line, text_string(&section), take, context, &error))
+            lines_complain(lines, error.message);
+    }
+    text_close(&section);
 }

@@ -1,6 +1,11 @@
 /*
- * Files that people type: configs, profiles and suppressions. They may have any line ends, a BOM,
- * blank lines, stray spaces, and comments that start with # or ; after a space or at the margin.
+ * The one reader of files that people type: configs, profiles and suppressions. They may have any
+ * line ends, a BOM, blank lines, extra spaces, and comments that start with # or ; at the start of
+ * a line or after a space.
+ *
+ * It is not inih, because inih as released cannot read this format: it refuses a key with no value,
+ * keeps a "# comment" in the value, cuts a value at a quoted ';' or after 200 bytes, and joins an
+ * indented line to the one before.
  */
 #pragma once
 
