@@ -30,4 +30,5 @@ endfunction()
 
 add_subdirectory(common)
 add_subdirectory(driver)
+add_subdirectory(redirect)
 add_subdirectory(runtime)

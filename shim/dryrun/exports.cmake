@@ -60,7 +60,7 @@ function(write_exports folder header names twins statuses node)
                    "#include \"${header}\"\n#include \"shim/dryrun/common/status.h\"
 const struct wording status_names[] = {\n${statuses}};
 const size_t status_name_count = sizeof status_names / sizeof status_names[0];\n")
-  write_if_changed(${folder}/exports.map "${node} { global: cu*; __cuda*; local: *; };\n")
+  write_if_changed(${folder}/exports.map "${node} { global: cu*; __cuda*; __gmon_start__; local: *; };\n")
 endfunction()
 
 # cudaTypedefs.h gives the CUDA versions in which a call changed, and cuda.h its _vN exports.

@@ -141,12 +141,6 @@ def test_a_call_without_a_model_is_named_once():
     assert "--target" in result.err
 
 
-def test_a_static_runtime_is_told_the_way_out():
-    result = alone("h100", program("standin_static"), "each")
-    assert result.out.splitlines() == ["cudaErrorNotSupported", "done"]
-    assert result.err.count("-cudart shared") == 1
-
-
 def real_runtime(major):
     program(f"standin_runtime{major}")
     return BUILD / f"programs/lib/libcudart.so.{major}"

@@ -4,6 +4,7 @@
 #include "shim/dryrun/common/status.h"
 #include "shim/dryrun/common/trouble.h"
 #include "shim/dryrun/driver/gpu.h"
+#include "shim/dryrun/redirect/redirect.h"
 
 /* Under names of our own, since cuda.h does not declare every export to every includer. */
 #define ENTRY(name, version, per_thread, export) void address_of_##export(void) __asm__(#export);
@@ -69,13 +70,7 @@ int32_t answer_unmodelled(atomic_bool *said, const char *call)
 CUresult cuGetExportTable(const void **table, const CUuuid *id)
 {
     (void)id;
-    static atomic_bool said;
-    trouble_once(&said,
-                 "a statically linked CUDA runtime (nvcc's default, and part of libraries such as "
-                 "cuBLAS) cannot run dry: it asks for the driver's private tables "
-                 "(cuGetExportTable), so its calls fail and are not checked. Link with nvcc "
-                 "-cudart shared, run on any GPU with --target DEVICE, or check the kernels alone "
-                 "with cuvet audit");
+    redirect_explain(__builtin_return_address(0));
     if (table)
         *table = NULL;
     return CUDA_ERROR_NOT_SUPPORTED;
