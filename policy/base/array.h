@@ -5,7 +5,7 @@
 
 #include "policy/base/base.h"
 
-/* Returns the array with room for `wanted` items; or as it was, with less, if memory ran out. */
+/* Grows the array to hold `wanted` items. If memory runs out, returns it unchanged. */
 static inline void *array_grow(void *items, size_t *capacity, size_t wanted, size_t item_size)
 {
     if (wanted <= *capacity || wanted > SIZE_MAX / 2 / item_size)
@@ -20,7 +20,7 @@ static inline void *array_grow(void *items, size_t *capacity, size_t wanted, siz
     return moved;
 }
 
-/* True if `items` now has room for `wanted`. Its arguments are evaluated more than once. */
+/* True if `items` can now hold `wanted`. Its arguments are evaluated more than once. */
 #define ARRAY_RESERVE(items, capacity, wanted)                                                     \
     ((items) = array_grow((items), &(capacity), (wanted), sizeof(__typeof__(*(items)))),           \
      (items) && (capacity) >= (wanted))

@@ -13,7 +13,7 @@
 #define HIDDEN __attribute__((visibility("hidden"))) /* saves loading an extern's address */
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
-/* A limit, flag or count that nobody has told us. It is never guessed. */
+/* A limit, flag or count whose value is not known. It is never guessed. */
 #define UNKNOWN INT64_C(-1)
 
 static inline bool known(int64_t value)

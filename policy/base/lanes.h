@@ -1,4 +1,4 @@
-/* Sixteen bytes at a time, for scanning long text. A comparison gives 0xff in each lane that holds.
+/* Sixteen bytes at a time, for scanning long text. A true lane is 0xff.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ enum {
 
 typedef uint8_t lanes __attribute__((vector_size(LANES)));
 
-/* The caller sees to it that all sixteen lie within its bytes. */
+/* The caller must check that sixteen bytes can be read. */
 static inline lanes lanes_at(const uint8_t *at)
 {
     lanes bytes;
@@ -25,7 +25,7 @@ static inline lanes lanes_between(lanes bytes, uint8_t low, uint8_t high)
     return (lanes)(bytes - low <= (uint8_t)(high - low));
 }
 
-/* How many lanes hold before the first that does not. */
+/* The number of true lanes before the first false one. */
 static inline size_t lanes_run(lanes holds)
 {
     _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first lane is the lowest byte");

@@ -1,4 +1,4 @@
-/* uthash, and the one thing that it lacks. */
+/* uthash, plus a macro that frees a whole table. */
 #pragma once
 
 #include <uthash.h>

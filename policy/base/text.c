@@ -4,7 +4,7 @@
 
 #include "policy/base/array.h"
 
-static bool make_room(struct text *text, size_t extra)
+static bool reserve(struct text *text, size_t extra)
 {
     if (!text->failed && (extra >= SIZE_MAX - text->size ||
                           !ARRAY_RESERVE(text->data, text->capacity, text->size + extra + 1)))
@@ -14,7 +14,7 @@ static bool make_room(struct text *text, size_t extra)
 
 void text_append(struct text *text, const void *bytes, size_t size)
 {
-    if (!make_room(text, size))
+    if (!reserve(text, size))
         return;
     if (size)
         memcpy(text->data + text->size, bytes, size);
@@ -37,7 +37,7 @@ void text_vprintf(struct text *text, const char *format, va_list args)
         text->failed = true;
     } else if ((size_t)length < sizeof small) {
         text_append(text, small, (size_t)length);
-    } else if (make_room(text, (size_t)length)) {
+    } else if (reserve(text, (size_t)length)) {
         vsnprintf(text->data + text->size, (size_t)length + 1, format, again);
         text->size += (size_t)length;
     }

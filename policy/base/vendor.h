@@ -1,4 +1,4 @@
-/* NVIDIA's own libraries pick their kernels for the real card, so several rules leave them be. */
+/* NVIDIA's own libraries pick their kernels for the real card, so several rules skip them. */
 #pragma once
 
 #include <stdbool.h>

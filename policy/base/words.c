@@ -31,7 +31,7 @@ bool words_equal(const char *a, const char *b)
     }
 }
 
-static size_t squeeze(const char *name, char out[LONGEST_NAME + 1])
+static size_t normalise(const char *name, char out[LONGEST_NAME + 1])
 {
     size_t length = 0;
     for (name = skip_separators(name); *name && length < LONGEST_NAME;
@@ -41,13 +41,13 @@ static size_t squeeze(const char *name, char out[LONGEST_NAME + 1])
     return length;
 }
 
-/* Edit distance, but a name that holds the other whole counts as one edit away. */
+/* Edit distance, except that a name which contains the other counts as one edit away. */
 static size_t distance(const char *typed, const char *candidate)
 {
     char a[LONGEST_NAME + 1];
     char b[LONGEST_NAME + 1];
-    const size_t a_length = squeeze(typed, a);
-    const size_t b_length = squeeze(candidate, b);
+    const size_t a_length = normalise(typed, a);
+    const size_t b_length = normalise(candidate, b);
     if (a_length > 2 && b_length > 2 && (strstr(a, b) || strstr(b, a)))
         return a_length != b_length;
 

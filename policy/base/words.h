@@ -10,7 +10,7 @@ static inline bool words_start(const char *string, const char *prefix)
     return strncmp(string, prefix, strlen(prefix)) == 0;
 }
 
-/* Equal but for letter case, spaces, hyphens and underscores. */
+/* Equal, ignoring letter case, spaces, hyphens and underscores. */
 bool words_equal(const char *a, const char *b);
 
 /* Keeps the candidates closest to a mistyped name. Start from {.typed = name}. */

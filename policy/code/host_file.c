@@ -83,7 +83,7 @@ void host_open_packed(struct span bytes, struct host_file *file)
 
 static bool enter_next_section(struct host_file *file, struct error *error)
 {
-    /* Section 0 is empty, and its turn goes to the link's inputs. */
+    /* Section 0 is empty, so the section of the link's inputs is walked in its place. */
     const uint32_t turn = file->next_section++, index = turn ? turn : file->link_inputs;
     const Elf64_Shdr section = elf_section(&file->elf, index);
     if ((turn && index == file->link_inputs) || section.sh_type != SHT_PROGBITS)
@@ -136,7 +136,7 @@ static size_t gap_here(const struct host_file *file)
             at++;
         return at;
     }
-    /* It is the address that is aligned, and a section need not start on such a one. */
+    /* Fat binaries are aligned by load address, and a section may start at any address. */
     at = (size_t)(-file->address % ALIGNMENT);
     while (at < stretch.size && span_u64(file->rest, at) != FATBIN_START)
         at += ALIGNMENT;
@@ -162,7 +162,7 @@ enum host_step host_next(struct host_file *file, struct host_find *find, struct 
         pass(file, fatbin_size(file->rest), find);
         return HOST_MODULE;
     }
-    /* Among other data, the first bytes can be chance, or a constant in a program like this one. */
+    /* Among other data, the magic number can occur by chance, or as a constant in a parser. */
     if (file->place == PLACE_DATA && ++file->false_starts <= LIMIT_FALSE_STARTS) {
         pass(file, ALIGNMENT, find);
         return HOST_NOTHING;

@@ -7,7 +7,7 @@
 enum module_place {
     PLACE_REGISTERED, /* the runtime loads it with the file */
     PLACE_LINKED,     /* the same, and it is the result of a device link (-rdc) */
-    PLACE_LINK_INPUT, /* went into that link; the driver links these anew if the result is unfit */
+    PLACE_LINK_INPUT, /* an input of that link; relinked if the result does not fit the GPU */
     PLACE_DATA        /* among other data: the program loads it itself, if it chooses to */
 };
 
@@ -15,10 +15,10 @@ enum module_place {
 struct host_file {
     struct elf_file elf;
     uint32_t next_section;
-    struct span rest; /* of the section at hand */
+    struct span rest; /* of the current section */
     uint64_t address; /* of `rest`, once the file is loaded */
     enum module_place place;
-    uint64_t allowance;  /* bytes: no more can be left to walk, unless sections overlap */
+    uint64_t allowance;  /* bytes left to walk; only overlapping sections can use them up */
     uint64_t linked[64]; /* the addresses of device-linked modules */
     size_t linked_count;
     size_t false_starts;

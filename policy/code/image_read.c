@@ -15,7 +15,7 @@ static bool read_cubin(struct span plain, uint32_t parts, struct code_image *ima
     return true;
 }
 
-/* An image outlives its scratch space, so a small one that unpacks to huge names would add up. */
+/* Images stay in memory, so many small ones that unpack to huge names could exhaust it. */
 static bool is_in_proportion(const struct code_image *image, const struct code_entry *entry)
 {
     uint64_t kept = 0;
@@ -40,7 +40,7 @@ bool image_read_plain(const struct code_entry *entry, struct span plain, uint32_
         return error_set(error, "its kernels take more than %d times its stored size to describe",
                          LIMIT_EXPANSION);
     }
-    /* The driver goes by the entry, which alone has the `f` suffix. */
+    /* The driver uses the entry's target, and only that has the `f` suffix. */
     image->target = entry->target;
     return true;
 }

@@ -84,7 +84,7 @@ bool catalog_at(size_t index, struct device *device)
     return arch != 0;
 }
 
-static bool answers_to(const struct device *device, const char *name)
+static bool has_name(const struct device *device, const char *name)
 {
     char capability[32];
     snprintf(capability, sizeof capability, "%d.%d", device->arch / 10, device->arch % 10);
@@ -127,7 +127,7 @@ bool catalog_find(const char *name, struct device *device, struct error *error)
     char bare[128];
     snprintf(bare, sizeof bare, "%.*s", (int)strcspn(name, "@"), name);
     for (size_t i = 0; catalog_at(i, device); i++) {
-        if (answers_to(device, without_brands(bare)))
+        if (has_name(device, without_brands(bare)))
             return !at || catalog_apply_branch(at + 1, device, error);
     }
     return fail_with_nearest(bare, error);

@@ -138,12 +138,12 @@ void device_pose(const struct device *real, const struct device *profile, struct
         const struct device_field *field = &device_fields[i];
         const int64_t have = device_get(real, field);
         const int64_t wanted = device_get(profile, field);
-        /* These say how the chip counts, not how much it has. */
-        const bool is_manner = field->offset == offsetof(struct device, register_unit) ||
-                               field->offset == offsetof(struct device, sm_partitions) ||
-                               field->offset == offsetof(struct device, shared_unit) ||
-                               field->offset == offsetof(struct device, fp64_ratio);
-        if (!known(wanted) || (known(have) && have < wanted && !is_manner))
+        /* These are units and ratios, so the profile's value is used even if it is larger. */
+        const bool is_not_a_limit = field->offset == offsetof(struct device, register_unit) ||
+                                    field->offset == offsetof(struct device, sm_partitions) ||
+                                    field->offset == offsetof(struct device, shared_unit) ||
+                                    field->offset == offsetof(struct device, fp64_ratio);
+        if (!known(wanted) || (known(have) && have < wanted && !is_not_a_limit))
             device_set(posed, field, have);
     }
 }

@@ -39,18 +39,18 @@ extern const size_t device_field_count;
 int64_t device_get(const struct device *device, const struct device_field *field);
 void device_set(struct device *device, const struct device_field *field, int64_t value);
 
-/* NULL if no field has that name, or answers that CUdevice_attribute. */
+/* NULL if no field has that name or that CUdevice_attribute. */
 const struct device_field *device_field_named(const char *name);
 const struct device_field *device_field_for_attribute(int32_t attribute);
 
 /* Fills in what the compute capability implies, where it is known, and leaves the rest UNKNOWN. */
 void device_for_arch(int32_t arch, struct device *device);
 
-/* What `real` can offer when it poses as `profile`: the lesser of each limit and flag. */
+/* The device that `real` can simulate for `profile`: the lower of each limit and flag. */
 void device_pose(const struct device *real, const struct device *profile, struct device *posed);
 
 /* The compute capabilities whose limits are built in, in order; 0 past the end. */
 int32_t arch_at(size_t index);
 
-/* Tegra parts neither lend nor borrow cubins. */
+/* A Tegra GPU runs only cubins of its exact architecture, and no other GPU runs those. */
 bool arch_is_tegra(int32_t arch);

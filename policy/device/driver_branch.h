@@ -1,6 +1,6 @@
 /*
  * Which driver goes with which CUDA and PTX version. CUDA versions read 12040 for 12.4, PTX
- * versions 84 for 8.4. Each function answers UNKNOWN past the end of its table.
+ * versions 84 for 8.4. Each function returns UNKNOWN past the end of its table.
  */
 #pragma once
 

@@ -11,11 +11,11 @@ enum occupancy_limit {
 };
 
 struct occupancy {
-    int64_t blocks; /* an SM; UNKNOWN if a number that it depends on is */
+    int64_t blocks; /* per SM; UNKNOWN if any input is unknown */
     enum occupancy_limit limit;
 };
 
-/* `registers` is a thread's; `shared` is a block's, static plus dynamic. */
+/* `registers` is per thread; `shared` is per block, static plus dynamic. */
 struct occupancy occupancy_of(const struct device *device, int64_t threads, int64_t registers,
                               int64_t shared);
 

@@ -84,7 +84,7 @@ bool lower_atomic(struct emitter *emitter)
     const struct span *operands = statement->operands + update.returns;
     if (statement->operand_count != 2U + update.returns + swaps + ptx_has(opcode, "L2::cache_hint"))
         return false;
-    /* Without scopes, the nearest thing to the system's is to be ordered against all of it. */
+    /* A target without scopes gets system-wide fences, the closest match to system scope. */
     const enum ptx_order order =
         emitter->arch < 60 && update.scope == SCOPE_SYSTEM ? ORDER_ACQ_REL : update.order;
 

@@ -93,7 +93,8 @@ bool lower_fence(struct emitter *emitter)
     return emitter->statement->operand_count == 0;
 }
 
-/* griddepcontrol is one too: without it, a grid starts only when the one before has ended. */
+/* griddepcontrol can be dropped too: without it, a grid starts only when the one before has ended.
+ */
 bool lower_hint(struct emitter *emitter)
 {
     emit(emitter, "/* %s */", emitter->opcode->text);

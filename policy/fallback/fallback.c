@@ -21,14 +21,14 @@ static bool judge_kernel(struct ptx_index *index, const struct plan *plan,
         return false;
     for (size_t i = 0; i < index->reached_use_count; i++) {
         const struct ptx_form *form = &index->forms[index->reached_uses[i].form];
-        const enum fate fate = plan_fate(plan, form);
-        if (fate == FATE_REFUSE) {
+        const enum form_action action = plan_action(plan, form);
+        if (action == ACTION_REFUSE) {
             snprintf(kernel->refused, sizeof kernel->refused, "%.*s",
                      (int)sizeof kernel->refused - 1, form->opcode.text);
             kernel->lowered = 0;
             break;
         }
-        kernel->lowered += fate == FATE_LOWER ? index->reached_uses[i].count : 0;
+        kernel->lowered += action == ACTION_LOWER ? index->reached_uses[i].count : 0;
     }
     return true;
 }
@@ -38,8 +38,8 @@ static bool must_empty(const struct ptx_index *index, const struct plan *plan,
                        const struct ptx_symbol *function, const bool *refused)
 {
     for (uint32_t i = 0; i < function->uses.count; i++) {
-        if (plan_fate(plan, &index->forms[index->uses[function->uses.first + i].form]) ==
-            FATE_REFUSE)
+        if (plan_action(plan, &index->forms[index->uses[function->uses.first + i].form]) ==
+            ACTION_REFUSE)
             return true;
     }
     for (uint32_t i = 0; i < function->links.count; i++) {

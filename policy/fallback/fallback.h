@@ -21,7 +21,7 @@ struct fallback {
     size_t kernel_count;
 };
 
-/* On failure, which malformed PTX is, there is nothing to close. */
+/* Fails on malformed PTX. On failure there is nothing to close. */
 bool fallback_lower(struct span ptx, const struct fallback_request *request, struct fallback *out,
                     struct error *error);
 void fallback_close(struct fallback *fallback);

@@ -71,14 +71,15 @@ bool plan_make(const struct ptx_index *index, const struct fallback_request *req
     return true;
 }
 
-enum fate plan_fate(const struct plan *plan, const struct ptx_form *form)
+enum form_action plan_action(const struct plan *plan, const struct ptx_form *form)
 {
     /* Whatever the table says, the input's own target and version have all that it uses. */
     const bool lacked = min64(form->min_arch, plan->source_target.arch) > plan->target.arch ||
                         min64(form->min_version, plan->source_version) > plan->version ||
                         (form->arch_specific && plan->source_target.suffix && !plan->target.suffix);
     if (form->lowering == LOWER_NEVER)
-        return lacked ? FATE_REFUSE : FATE_KEEP;
-    const bool forced = plan->force && form->deed == DOES_ATOMIC && !ptx_has(&form->opcode, "cas");
-    return lacked || forced ? FATE_LOWER : FATE_KEEP;
+        return lacked ? ACTION_REFUSE : ACTION_KEEP;
+    const bool forced =
+        plan->force && form->op_class == OP_ATOMIC && !ptx_has(&form->opcode, "cas");
+    return lacked || forced ? ACTION_LOWER : ACTION_KEEP;
 }

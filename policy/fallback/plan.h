@@ -1,4 +1,4 @@
-/* Decides the output's .target and .version, and what becomes of each form. */
+/* Decides the output's .target and .version, and whether each form is kept, lowered or refused. */
 #pragma once
 
 #include "policy/code/ptx/index.h"
@@ -10,13 +10,13 @@ struct plan {
     bool force;
 };
 
-enum fate {
-    FATE_KEEP,
-    FATE_LOWER,
-    FATE_REFUSE
+enum form_action {
+    ACTION_KEEP,
+    ACTION_LOWER,
+    ACTION_REFUSE
 };
 
 bool plan_make(const struct ptx_index *index, const struct fallback_request *request,
                struct plan *plan, struct error *error);
 
-enum fate plan_fate(const struct plan *plan, const struct ptx_form *form);
+enum form_action plan_action(const struct plan *plan, const struct ptx_form *form);

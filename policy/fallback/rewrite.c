@@ -73,8 +73,8 @@ static void filter_directives(struct rewrite *rewrite, struct span text, bool hi
         while (lexer.token.kind == TOKEN_NUMBER || ptx_at(&lexer, ','))
             ptx_advance(&lexer);
         ptx_classify(&form, false, plan->source_target, plan->source_version);
-        const enum fate fate = plan_fate(plan, &form);
-        if (fate == FATE_LOWER || (fate == FATE_REFUSE && !hints_only))
+        const enum form_action action = plan_action(plan, &form);
+        if (action == ACTION_LOWER || (action == ACTION_REFUSE && !hints_only))
             cut(rewrite, ptx_since(&lexer, word.data));
     }
 }
@@ -184,7 +184,7 @@ static bool rewrite_instruction(struct rewrite *rewrite, struct error *error)
     struct emitter *emitter = &rewrite->emitter;
     const struct ptx_form *form =
         ptx_index_form(emitter->index, statement->word, statement->operand_count);
-    if (plan_fate(rewrite->plan, form) != FATE_LOWER)
+    if (plan_action(rewrite->plan, form) != ACTION_LOWER)
         return true;
     cut(rewrite, statement->text);
     emitter->opcode = &form->opcode;

@@ -187,7 +187,7 @@ static void emit_peers(struct emitter *emitter, const struct update *update)
 
 /*
  * A team that keeps losing waits a random time, from a range that grows, so that the winners' swaps
- * do not queue behind hopeless ones. nanosleep will not do: sleepers wake on a common
+ * do not queue behind swaps that will fail. nanosleep will not do: sleepers wake on a common
  * tick, all read the same value, and only one wins for each tick.
  */
 static void emit_wait(struct emitter *emitter, const struct update *update)

@@ -18,7 +18,7 @@ static void list_rules(void)
         }
         putchar('\n');
     }
-    puts("`cuvet explain RULE` says what one means and how to mend it.");
+    puts("`cuvet explain RULE` says what one means and how to fix it.");
 }
 
 static void explain(const struct rule *rule)

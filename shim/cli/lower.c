@@ -19,7 +19,7 @@ struct job {
     struct record_style style;
     struct text records, scratch;
     size_t written, refused;
-    bool troubled;
+    bool had_error;
 };
 
 static bool writes_to_stdout(const struct options *options)
@@ -27,13 +27,13 @@ static bool writes_to_stdout(const struct options *options)
     return strcmp(options->output, "-") == 0;
 }
 
-static void trouble(struct job *job, const struct error *error)
+static void report_error(struct job *job, const struct error *error)
 {
     command_fail("%s: %s", job->input, error->message);
-    job->troubled = true;
+    job->had_error = true;
 }
 
-static void tell_refusal(struct job *job, const char *symbol, const char *instruction)
+static void log_refusal(struct job *job, const char *symbol, const char *instruction)
 {
     struct verdicts verdicts = {.count = 0};
     struct text name = {0};
@@ -50,7 +50,7 @@ static void tell_refusal(struct job *job, const char *symbol, const char *instru
     job->refused++;
 }
 
-static void tell_event(struct job *job, const char *symbol, const struct text *message)
+static void log_event(struct job *job, const char *symbol, const struct text *message)
 {
     struct text name = {0};
     if (symbol)
@@ -61,7 +61,7 @@ static void tell_event(struct job *job, const char *symbol, const struct text *m
     text_close(&name);
 }
 
-static void tell(struct job *job, const struct fallback *lowered, const char *path)
+static void log_module(struct job *job, const struct fallback *lowered, const char *path)
 {
     struct text message = {0};
     size_t kept = 0;
@@ -69,19 +69,19 @@ static void tell(struct job *job, const struct fallback *lowered, const char *pa
         const struct fallback_kernel *kernel = &lowered->kernels[i];
         kept += !kernel->refused[0];
         if (kernel->refused[0]) {
-            tell_refusal(job, kernel->symbol, kernel->refused);
+            log_refusal(job, kernel->symbol, kernel->refused);
         } else if (kernel->lowered) {
             text_clear(&message);
             text_printf(&message, "lowered %u instruction%s for %s", kernel->lowered,
                         kernel->lowered == 1 ? "" : "s", code_target_name(lowered->target).text);
-            tell_event(job, kernel->symbol, &message);
+            log_event(job, kernel->symbol, &message);
         }
     }
     text_clear(&message);
     text_printf(&message, "wrote %zu of %zu kernels to %s, as PTX %d.%d for %s", kept,
                 lowered->kernel_count, path, lowered->ptx_version / 10, lowered->ptx_version % 10,
                 code_target_name(lowered->target).text);
-    tell_event(job, NULL, &message);
+    log_event(job, NULL, &message);
     text_close(&message);
 }
 
@@ -96,23 +96,23 @@ static bool write_module(struct job *job, const struct fallback *lowered, struct
     if (job->written)
         text_printf(&path, ".%zu", job->written + 1);
     text_puts(&path, output + stem);
-    bool fine = true;
+    bool ok = true;
     if (path.failed)
-        fine = error_set(error, "out of memory");
+        ok = error_set(error, "out of memory");
     else if (writes_to_stdout(job->options) && job->written)
-        fine = error_set(error, "it holds more than one module, so -o must name a file");
+        ok = error_set(error, "it holds more than one module, so -o must name a file");
     else if (writes_to_stdout(job->options))
         fwrite(lowered->ptx.data, 1, lowered->ptx.size, stdout);
     else if (overwrite_hits(path.data, job->input))
-        fine = error_set(error, "the output would replace it; give -o another name");
+        ok = error_set(error, "the output would replace it; give -o another name");
     else
-        fine = file_write(path.data, text_span(&lowered->ptx), error);
-    if (fine) {
-        tell(job, lowered, writes_to_stdout(job->options) ? "stdout" : path.data);
+        ok = file_write(path.data, text_span(&lowered->ptx), error);
+    if (ok) {
+        log_module(job, lowered, writes_to_stdout(job->options) ? "stdout" : path.data);
         job->written++;
     }
     text_close(&path);
-    return fine;
+    return ok;
 }
 
 static bool refuse_machine_code(struct job *job, const struct code_module *module,
@@ -125,7 +125,7 @@ static bool refuse_machine_code(struct job *job, const struct code_module *modul
         if (!image_read(&module->entries[i], 0, &image, error))
             return false;
         for (size_t k = 0; k < image.kernel_count; k++)
-            tell_refusal(job, image.kernels[k].symbol, NULL);
+            log_refusal(job, image.kernels[k].symbol, NULL);
         image_close(&image);
         break;
     }
@@ -146,9 +146,9 @@ static bool lower_module(struct job *job, const struct code_module *module, stru
         !fallback_lower(ptx, &request, &lowered, error))
         return false;
     /* nvcc adds empty modules to a program. */
-    const bool fine = !lowered.kernel_count || write_module(job, &lowered, error);
+    const bool ok = !lowered.kernel_count || write_module(job, &lowered, error);
     fallback_close(&lowered);
-    return fine;
+    return ok;
 }
 
 static void lower_all(struct job *job, struct host_file *file)
@@ -158,14 +158,14 @@ static void lower_all(struct job *job, struct host_file *file)
     bool has_link_inputs = false;
     for (enum host_step step; (step = host_next(file, &find, &error)) != HOST_END;) {
         if (step == HOST_DAMAGED)
-            trouble(job, &error);
+            report_error(job, &error);
         if (step != HOST_MODULE)
             continue;
         /* A device link's result has no PTX; the modules that went into it do. */
         has_link_inputs |= find.place == PLACE_LINK_INPUT;
         if (!(find.place == PLACE_LINKED && has_link_inputs) &&
             !lower_module(job, &find.module, &error))
-            trouble(job, &error);
+            report_error(job, &error);
         module_close(&find.module);
     }
 }
@@ -180,9 +180,9 @@ static bool lower_bytes(struct job *job, struct span bytes, struct error *error)
     } else if (format != MODULE_UNKNOWN) {
         if (!module_open(bytes, &module, error))
             return false;
-        const bool fine = lower_module(job, &module, error);
+        const bool ok = lower_module(job, &module, error);
         module_close(&module);
-        return fine;
+        return ok;
     } else if (!elf_has_magic(bytes)) {
         return error_set(error,
                          "not PTX (which starts with .version), a fat binary or an ELF file");
@@ -223,9 +223,9 @@ int command_lower(const struct options *options, size_t count, char *const *argu
     if (!file_open(job.input, &file, &error))
         return command_fail("%s", error.message);
     if (!lower_bytes(&job, file.bytes, &error))
-        trouble(&job, &error);
+        report_error(&job, &error);
     file_close(&file);
-    int status = job.troubled ? EXIT_TROUBLE : job.refused ? EXIT_FINDINGS : EXIT_CLEAN;
+    int status = job.had_error ? EXIT_TROUBLE : job.refused ? EXIT_FINDINGS : EXIT_CLEAN;
     if (!write_records(&job, &error))
         status = command_fail("%s", error.message);
     else if (status == EXIT_CLEAN && !job.written)

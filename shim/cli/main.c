@@ -18,7 +18,7 @@ static const struct command commands[] = {
     {COMMAND_LOWER, command_lower, "--target DEVICE [options] IN -o OUT.ptx",
      "Rewrite PTX for a device that lacks some of its atomics"},
     {COMMAND_DEVICES, command_devices, "[--list] [--dump N] [--require CAPABILITY,...] [DEVICE...]",
-     "Show the limits and capabilities of the GPUs that are here, or of profiles"},
+     "Show the limits and capabilities of this machine's GPUs, or of profiles"},
     {COMMAND_REPORT, command_report, "[options] LOG...",
      "Merge the JSON Lines logs of many processes; - is standard input"},
     {COMMAND_EXPLAIN, command_explain, "[RULE]", "Say what a rule means, or list the rules"},
@@ -68,7 +68,7 @@ static int run_command(const struct command *command, char *const *arguments)
     struct error error;
     int status = EXIT_CLEAN;
     options_read(&options, command->id, &sources, &operands);
-    /* What follows `run` is the program's own, and may well name the log. */
+    /* What follows `run` is the program's own, and may name the log. */
     const size_t inputs = command->id == COMMAND_RUN ? 0 : operands.count;
     if (operands.help) {
         help_command(command);

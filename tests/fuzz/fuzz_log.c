@@ -1,4 +1,4 @@
-/* Any bytes make a report, in every format, that is well formed and inert. */
+/* Any bytes make a report, in every format, that is well formed and escaped. */
 #include <json-c/json.h>
 #include <sys/mman.h>
 
@@ -44,7 +44,7 @@ static struct text report(struct span log, enum log_format format, uint64_t *sho
     return read_whole(path);
 }
 
-static void check_inert(const struct text *written)
+static void check_escaped(const struct text *written)
 {
     struct text valid = {0};
     escape_invalid(&valid, text_string(written));
@@ -99,7 +99,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const enum log_format format = (enum log_format)(size % 4);
     uint64_t shown;
     struct text written = report(span_of(data, size), format, &shown);
-    check_inert(&written);
+    check_escaped(&written);
     if (format == FORMAT_JSONL)
         check_jsonl(&written, shown);
     else if (format == FORMAT_SARIF)

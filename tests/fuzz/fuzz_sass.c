@@ -14,9 +14,9 @@ static void check_arch(struct span code, int32_t arch)
     REQUIRE(sass_merge(&caller, &callee));
     REQUIRE(caller.atomic_count == whole.atomic_count && caller.features == whole.features);
 
-    struct sass_glossary glossary = {0};
-    REQUIRE(sass_describe(&whole, arch, &glossary, &behaviour));
-    sass_glossary_close(&glossary);
+    struct sass_form_cache form_cache = {0};
+    REQUIRE(sass_describe(&whole, arch, &form_cache, &behaviour));
+    sass_form_cache_close(&form_cache);
     check_behaviour(&behaviour);
     free(behaviour.atomics);
     free(behaviour.features);

@@ -69,7 +69,7 @@ def test_a_profiler_takes_cupti_over():
 
 def test_devices_describes_the_card(tmp_path):
     table = cuvet("devices", "0").out
-    assert re.search(r"Threads a block +1024", table) and "PCIe atomics" in table
+    assert re.search(r"Threads per block +1024", table) and "PCIe atomics" in table
     (tmp_path / "card.ini").write_text(cuvet("devices", "--dump", "0").out)
     assert cuvet("devices", tmp_path / "card.ini").out.splitlines()[1:] == table.splitlines()[1:]
     assert cuvet("devices", "--require", "cooperative-launch,cc>=7.0").out.startswith("0")

@@ -173,7 +173,7 @@ def test_no_gpu_code_is_not_a_pass(library, tmp_path):
     assert (beside.code, beside.err) == (0, f"cuvet: {CUVET}: no GPU code\n")
 
 
-def test_names_cannot_drive_the_terminal(library, tmp_path):
+def test_control_characters_in_names_are_escaped(library, tmp_path):
     shared_library(tmp_path / "lib\x1b[2J.so", "audit_addon.o")
     (tmp_path / "\x1b[2Jcut.so").write_bytes(library.read_bytes()[:99])
     result = cuvet("audit", tmp_path / "\x1b[2Jcut.so", tmp_path)

@@ -15,7 +15,7 @@ def test_occupancy_equals_cuda_occupancy_h():
 
 def test_table_keeps_unknown_unknown():
     table = cuvet("devices", "T4", "rtx4090@535").out
-    assert re.search(r"^Shared memory a block, by opt-in +64 KiB +99 KiB$", table, re.M)
+    assert re.search(r"^Shared memory per block, by opt-in +64 KiB +99 KiB$", table, re.M)
     assert re.search(r"^Host-native atomics +no +unknown$", table, re.M)
     assert re.search(r"^Driver +current +CUDA 12.2$", table, re.M)
 

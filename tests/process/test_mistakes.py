@@ -1,4 +1,4 @@
-"""The slips that people make on a command line: each is named, and no file is lost."""
+"""The mistakes that people make on a command line: each is named, and no file is lost."""
 
 import shutil
 
@@ -10,12 +10,12 @@ from harness import ROOT, cuvet, program
     "command",
     ["", "run", "audit", "report", "devices", "explain", "lower --target t4 -o -"],
 )
-def test_a_complaint_cannot_drive_the_terminal(command):
+def test_an_error_message_escapes_control_characters(command):
     said = cuvet(*command.split(), "a\x1b[2J\nb").err
     assert "a\\x1b[2J\\x0ab" in said and "\x1b" not in said
 
 
-def test_nor_can_a_complaint_about_an_option():
+def test_an_option_error_escapes_control_characters():
     said = cuvet("run", "--config", "a\x1b[2J\nb").err
     assert "[2J" in said and "\x1b" not in said and said.count("\n") == 1
 

@@ -46,8 +46,8 @@ def check(source, device, folder):
     arch = target.replace("sm_", "compute_")
     assert_assembles(arch, result.out, folder)
 
-    complaints = ptxas(arch, header(target, version) + body, folder).err
-    rejected = {int(n) - FIRST_LINE for n in re.findall(r"line (\d+); error", complaints)}
+    errors = ptxas(arch, header(target, version) + body, folder).err
+    rejected = {int(n) - FIRST_LINE for n in re.findall(r"line (\d+); error", errors)}
     refused = {int(name[1:]) for name in result.refused}
     needless = [lines[number] for number in refused - rejected]
     assert [line for line in needless if version >= "8.1" or not STRICTER.search(line)] == []

@@ -48,7 +48,7 @@ def test_real_processes_that_share_a_file(tmp_path):
     assert "  never ran  scale(float*)\n" in result.out
 
 
-def test_a_count_between_milestones_is_called_a_floor():
+def test_a_count_between_powers_of_ten_is_a_lower_bound():
     both = (finding(), finding(count=10), finding(symbol="other"))
     result = report(start(), *both, summary(errors=2, repeats=36))
     assert [(each["count"], each["at_least"]) for each in result.errors] == [(10, True), (1, True)]
@@ -71,7 +71,7 @@ def test_two_gpus_of_one_model_add_up():
     assert [(each["count"], each["processes"]) for each in found] == [(11, 1)]
 
 
-def test_the_gravest_comes_first_and_then_the_earliest():
+def test_the_most_severe_comes_first_and_then_the_earliest():
     result = report(
         finding(symbol="a", severity="warning", second=1),
         finding(symbol="b", second=9),
@@ -122,7 +122,7 @@ def test_events_fold():
 
 
 @pytest.mark.parametrize(
-    "dress",
+    "template",
     [
         "[1,0]<stderr>:{}\n",
         "[pod/a-1/main] 2026-01-02T03:04:05.123456789Z {}\n",
@@ -134,8 +134,8 @@ def test_events_fold():
         '{{"schema": 1, "type": "summary", "loss": 2}}\n{{"schema": "v2"}}\n\n{}\n',
     ],
 )
-def test_prefixes_and_the_programs_own_lines(dress):
-    result = report(*(dress.format(lines(each).strip()) for each in WHOLE))
+def test_prefixes_and_the_programs_own_lines(template):
+    result = report(*(template.format(lines(each).strip()) for each in WHOLE))
     assert result.records == report(*WHOLE).records and not result.err
 
 
@@ -151,7 +151,7 @@ def test_a_log_cut_off_anywhere():
         assert [each["symbol"] for each in result.findings()] == ["_Z5scalePf"]
         skipped, unfinished = result.summary["unchecked"]
         assert "line 3" in skipped and "1 process has no final summary" in unfinished
-        # Another process goes on writing straight after the stump.
+        # Another process goes on writing straight after the cut-off record.
         result = report(start(), last[:cut], finding(1))
         assert [each["symbol"] for each in result.findings()] == ["_Z5scalePf"]
 

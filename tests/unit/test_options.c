@@ -21,7 +21,7 @@ static int forget(void **state)
     return 0;
 }
 
-/* Returns the first complaint, or "". */
+/* Returns the first error message, or "". */
 static const char *read_all(enum command_id command, const char *config, const char *variable,
                             char *const *flags)
 {

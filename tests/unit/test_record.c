@@ -101,7 +101,7 @@ static void times_are_utc(void **state)
     }
 }
 
-static void any_bytes_stay_inert(void **state)
+static void any_bytes_are_escaped(void **state)
 {
     (void)state;
     /* Controls, a stray byte, an overlong /, a surrogate, C1's CSI, a line separator, then é. */
@@ -235,7 +235,7 @@ int main(void)
         cmocka_unit_test(a_repeat_and_a_start_take_one_line),
         cmocka_unit_test(only_a_live_call_for_a_target_points_to_simulate),
         cmocka_unit_test(times_are_utc),
-        cmocka_unit_test(any_bytes_stay_inert),
+        cmocka_unit_test(any_bytes_are_escaped),
         cmocka_unit_test(long_names_demangle_on_the_smallest_stack),
         cmocka_unit_test(what_cannot_be_demangled_stays_as_it_is),
         cmocka_unit_test(an_identity_survives_rebuilds_and_moves),

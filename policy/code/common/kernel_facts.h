@@ -8,7 +8,7 @@ struct extent {
 };
 
 struct kernel_facts {
-    int64_t registers;              /* a thread; UNKNOWN for PTX, as are the next two */
+    int64_t registers;              /* per thread; UNKNOWN for PTX, as are the next two */
     int64_t static_shared;          /* bytes declared, without the part that the system reserves */
     int64_t local_bytes;            /* a thread's stack */
     int64_t constant_bytes;         /* the module's __constant__ data */

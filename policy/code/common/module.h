@@ -12,7 +12,7 @@
 enum code_kind {
     CODE_CUBIN,
     CODE_PTX,
-    CODE_OTHER /* LTO-IR and what else cannot be read or run as it is */
+    CODE_OTHER /* LTO-IR, and anything else that cannot be read or run directly */
 };
 
 struct code_target {
@@ -51,7 +51,7 @@ void module_close(struct code_module *module);
 bool module_unpack(const struct code_entry *entry, struct text *scratch, struct span *plain,
                    struct error *error);
 
-/* The same into the caller's room for `size` bytes, which an uncompressed entry does not need. */
+/* The same, into the caller's buffer of `size` bytes. An uncompressed entry needs no buffer. */
 bool module_unpack_into(const struct code_entry *entry, void *room, struct span *plain,
                         struct error *error);
 

@@ -37,7 +37,7 @@ struct graph {
     struct call *calls; /* counted from 1 */
     uint32_t call_count;
     uint32_t *pending;
-    uint64_t unscanned; /* bytes: no more code can be there, unless sections overlap */
+    uint64_t unscanned; /* bytes left to scan; only overlapping sections can use them up */
     uint64_t steps;
     struct error *error;
 };
@@ -137,9 +137,9 @@ static bool add_reachable(struct graph *graph, uint32_t start, struct sass_summa
 static bool describe_kernels(struct graph *graph, struct code_kernel *const *kernel_in,
                              bool calls_known)
 {
-    /* A form takes more room once described, and many kernels can share one callee's forms. */
+    /* A form takes more memory once described, and many kernels can share one callee's forms. */
     uint64_t forms_left = LIMIT_ATOMIC_USES;
-    struct sass_glossary glossary = {0};
+    struct sass_form_cache form_cache = {0};
     bool read = true;
     for (uint32_t i = 1; read && i < graph->cubin->elf.section_count; i++) {
         if (!kernel_in[i])
@@ -149,13 +149,13 @@ static bool describe_kernels(struct graph *graph, struct code_kernel *const *ker
         total.has_effect |= total.calls_beyond && !calls_known;
         if (read && graph->steps <= LIMIT_CALL_STEPS && total.atomic_count <= forms_left) {
             forms_left -= total.atomic_count;
-            read = sass_describe(&total, graph->cubin->target.arch, &glossary,
+            read = sass_describe(&total, graph->cubin->target.arch, &form_cache,
                                  &kernel_in[i]->behaviour) ||
                    error_set(graph->error, "out of memory");
         }
         sass_close(&total);
     }
-    sass_glossary_close(&glossary);
+    sass_form_cache_close(&form_cache);
     return read;
 }
 

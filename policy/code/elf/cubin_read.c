@@ -32,7 +32,7 @@ struct reader {
 };
 
 /* Sections and names can be made to overlap, so that a small file would cost a great deal. */
-static bool spend(struct reader *reader, uint64_t bytes)
+static bool charge_budget(struct reader *reader, uint64_t bytes)
 {
     if (bytes > reader->allowance)
         return error_set(reader->error, "the cubin is damaged: its sections or names overlap");
@@ -42,7 +42,7 @@ static bool spend(struct reader *reader, uint64_t bytes)
 
 static bool copy_name(struct reader *reader, const char *name, char **copy)
 {
-    if (!spend(reader, strlen(name)))
+    if (!charge_budget(reader, strlen(name)))
         return false;
     *copy = strdup(name);
     return *copy || error_set(reader->error, "out of memory");
@@ -201,7 +201,7 @@ static bool read_facts(struct reader *reader)
         if (section.sh_type == SECTION_INFO && (kernel || strcmp(name, ".nv.info") == 0)) {
             if (!elf_section_bytes(elf, &section, &records))
                 return error_set(reader->error, "the cubin is truncated inside its attributes");
-            if (!spend(reader, records.size) ||
+            if (!charge_budget(reader, records.size) ||
                 !(kernel ? read_kernel_records(reader, kernel, records)
                          : read_cubin_records(reader, records)))
                 return false;
@@ -223,7 +223,7 @@ static bool read_initial(struct reader *reader, const struct cubin_symbol *symbo
     if (!elf_section_bytes(&reader->cubin.elf, section, &bytes) ||
         !span_slice(bytes, symbol->offset, symbol->size, &bytes))
         return error_set(reader->error, "the value of %s lies outside the cubin", variable->symbol);
-    if (!spend(reader, bytes.size))
+    if (!charge_budget(reader, bytes.size))
         return false;
     size_t zeros = 0;
     while (zeros < bytes.size && !span_u8(bytes, zeros))

@@ -34,7 +34,7 @@ bool elf_open(struct span bytes, struct elf_file *elf, struct error *error);
 /* All zeros for an index out of range. */
 Elf64_Shdr elf_section(const struct elf_file *elf, uint32_t index);
 
-/* False if the section does not lie in the file, as one of zeros does not. */
+/* False if the section's bytes are not in the file, as with .bss. */
 bool elf_section_bytes(const struct elf_file *elf, const Elf64_Shdr *section, struct span *bytes);
 
 /* The table in that section; an empty one if there is none. */

@@ -114,7 +114,7 @@ static void note_instruction(struct loops *loops, const struct ptx_statement *st
         add_pair(loops, EVENT_WAY_OUT, operands[1], operands[1], statement->line);
     } else if (count >= 3 && ptx_opcode_is(opcode, "setp|set")) {
         note_test(loops, statement, opcode);
-    } else if (count >= 4 && form->deed == DOES_ATOMIC && ptx_has(opcode, "cas") &&
+    } else if (count >= 4 && form->op_class == OP_ATOMIC && ptx_has(opcode, "cas") &&
                ptx_lexer_on(operands[2], 0).token.kind == TOKEN_NAME) {
         add_pair(loops, EVENT_SWAP, operands[0], operands[2], statement->line);
     }

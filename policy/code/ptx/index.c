@@ -77,13 +77,13 @@ static const struct ptx_form *form_of(struct ptx_index *index, struct span word,
 static bool add_use(struct ptx_index *index, struct ptx_symbol *function,
                     const struct ptx_form *form, struct error *error)
 {
-    if (form->deed != DOES_ATOMIC && form->min_arch == PTX_OLDEST_ARCH &&
+    if (form->op_class != OP_ATOMIC && form->min_arch == PTX_OLDEST_ARCH &&
         form->min_version == PTX_OLDEST_VERSION)
         return true;
     if (!ARRAY_RESERVE(index->uses, index->use_capacity, index->use_count + 1))
         return no_memory(error);
-    ptx_index_tally(index, index->uses, function->uses.first, &index->use_count,
-                    (struct ptx_use){(uint32_t)(form - index->forms), 1});
+    ptx_index_add_use(index, index->uses, function->uses.first, &index->use_count,
+                      (struct ptx_use){(uint32_t)(form - index->forms), 1});
     function->uses.count = (uint32_t)index->use_count - function->uses.first;
     return true;
 }
@@ -151,23 +151,23 @@ static bool note_instruction(struct ptx_index *index, struct ptx_symbol *functio
         return false;
     function->instructions++;
     function->fp64_instructions += form->is_fp64;
-    switch (form->deed) {
-    case DOES_NAMING:
+    switch (form->op_class) {
+    case OP_USES_NAME:
         return count < 2 || note_name(index, function, statement->operands[1], error);
-    case DOES_CALL:
+    case OP_CALL:
         return note_call(index, function, statement, error);
-    case DOES_STORE: /* unoptimised code reaches its own stack through a generic address */
+    case OP_STORE: /* unoptimised code reaches its own stack through a generic address */
         function->has_effect |= !count || !ptx_starts(statement->operands[0], "[%SP");
         break;
-    case DOES_ATOMIC:
+    case OP_ATOMIC:
         function->has_generic_atomic |= ptx_space_of(&form->opcode) == SPACE_GENERIC;
         function->has_cas |= ptx_has(&form->opcode, "cas");
         function->has_effect = true;
         break;
-    case DOES_EFFECT:
+    case OP_SIDE_EFFECT:
         function->has_effect = true;
         break;
-    case DOES_COMPUTE:
+    case OP_COMPUTE:
         break;
     }
     return true;

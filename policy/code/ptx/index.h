@@ -1,6 +1,6 @@
 /*
  * One pass over a PTX text, for the reader and the rewriter: its functions and variables, the
- * forms that each function uses, and who reaches whom. An index borrows the text.
+ * forms that each function uses, and the call graph. An index borrows the text.
  */
 #pragma once
 
@@ -96,9 +96,10 @@ const struct ptx_form *ptx_index_form(const struct ptx_index *index, struct span
 bool ptx_index_reach(struct ptx_index *index, const struct ptx_symbol *function,
                      struct error *error);
 
-/* Private: adds to the list that runs from `first` to `*end`, which has room for one more. */
-void ptx_index_tally(struct ptx_index *index, struct ptx_use *list, size_t first, size_t *end,
-                     struct ptx_use use);
+/* Private: adds to the list that runs from `first` to `*end`, which must have space for one more.
+ */
+void ptx_index_add_use(struct ptx_index *index, struct ptx_use *list, size_t first, size_t *end,
+                       struct ptx_use use);
 
 static inline bool ptx_is_kernel(const struct ptx_symbol *symbol)
 {

@@ -135,19 +135,19 @@ enum atomic_space ptx_space_of(const struct ptx_opcode *opcode)
                                                                    : SPACE_GENERIC;
 }
 
-static enum ptx_deed deed_of(const struct ptx_opcode *opcode)
+static enum ptx_op_class op_class_of(const struct ptx_opcode *opcode)
 {
     if (ptx_opcode_is(opcode, "atom|red"))
-        return DOES_ATOMIC;
+        return OP_ATOMIC;
     if (ptx_opcode_is(opcode, "mov|cvt|cvta"))
-        return DOES_NAMING;
+        return OP_USES_NAME;
     if (ptx_opcode_is(opcode, "call"))
-        return DOES_CALL;
+        return OP_CALL;
     if (ptx_opcode_is(opcode, "st"))
-        return ptx_has(opcode, "local|param|param::func") ? DOES_COMPUTE : DOES_STORE;
+        return ptx_has(opcode, "local|param|param::func") ? OP_COMPUTE : OP_STORE;
     return ptx_opcode_is(opcode, "cp|sust|sured|wmma|wgmma|stmatrix|multimem|tcgen05|tensormap")
-               ? DOES_EFFECT
-               : DOES_COMPUTE;
+               ? OP_SIDE_EFFECT
+               : OP_COMPUTE;
 }
 
 static bool is_atomic_form(const struct ptx_opcode *opcode)
@@ -209,7 +209,7 @@ void ptx_classify(struct ptx_form *form, bool is_ternary, struct code_target tar
         .opcode = *opcode,
         .min_arch = PTX_OLDEST_ARCH,
         .min_version = PTX_OLDEST_VERSION,
-        .deed = deed_of(opcode),
+        .op_class = op_class_of(opcode),
         .is_fp64 = ptx_has(opcode, "f64") &&
                    ptx_opcode_is(opcode, "add|sub|mul|fma|mad|div|rcp|sqrt|rsqrt|min|max|mma")};
     bool lowerable = true;
@@ -219,10 +219,10 @@ void ptx_classify(struct ptx_form *form, bool is_ternary, struct code_target tar
         form->lowering = LOWER_MIN_MAX;
         is_known &= ptx_has(opcode, "f32");
     }
-    if (!is_known || (form->deed == DOES_ATOMIC && !is_atomic_form(opcode))) {
+    if (!is_known || (form->op_class == OP_ATOMIC && !is_atomic_form(opcode))) {
         require(form, target.arch, version);
         form->arch_specific |= target.suffix != 0;
-        form->deed = form->deed == DOES_COMPUTE ? DOES_EFFECT : form->deed;
+        form->op_class = form->op_class == OP_COMPUTE ? OP_SIDE_EFFECT : form->op_class;
         lowerable = false;
     }
     if (!lowerable)

@@ -4,11 +4,11 @@
 #include "policy/code/common/image.h"
 
 enum {
-    PTX_OLDEST_ARCH = 50,   /* what every target has counts as needing this, */
-    PTX_OLDEST_VERSION = 63 /* and this */
+    PTX_OLDEST_ARCH = 50,   /* the architecture given to a form that every target has */
+    PTX_OLDEST_VERSION = 63 /* the PTX version given to such a form */
 };
 
-/* Forms that stand for a kernel's size, where others stand for a word in it. */
+/* These two forms describe a kernel's size. All others describe an instruction or directive. */
 #define PTX_LARGE_PARAMETERS "a parameter list over 4 KiB"
 #define PTX_LARGE_SHARED "static shared memory over 48 KiB"
 
@@ -61,14 +61,14 @@ enum ptx_order ptx_order_of(const struct ptx_opcode *opcode);
 enum atomic_scope ptx_scope_of(const struct ptx_opcode *opcode); /* the device if none is named */
 enum atomic_space ptx_space_of(const struct ptx_opcode *opcode);
 
-/* What an instruction does, as far as the analyses care. */
-enum ptx_deed {
-    DOES_COMPUTE,
-    DOES_ATOMIC, /* atom or red */
-    DOES_STORE,  /* to memory that may outlive the thread */
-    DOES_EFFECT, /* changes such memory in another way, or may */
-    DOES_NAMING, /* can name a function, a variable or a special register */
-    DOES_CALL
+/* What an instruction does, as far as the analyses need to know. */
+enum ptx_op_class {
+    OP_COMPUTE,
+    OP_ATOMIC,      /* atom or red */
+    OP_STORE,       /* to memory that may outlive the thread */
+    OP_SIDE_EFFECT, /* changes such memory in another way, or may */
+    OP_USES_NAME,   /* can name a function, a variable or a special register */
+    OP_CALL
 };
 
 struct ptx_form {
@@ -77,7 +77,7 @@ struct ptx_form {
     int32_t min_version;
     bool arch_specific;
     enum ptx_lowering lowering;
-    enum ptx_deed deed;
+    enum ptx_op_class op_class;
     bool is_fp64;
 };
 
@@ -94,5 +94,5 @@ void ptx_classify(struct ptx_form *form, bool is_ternary, struct code_target tar
 /* Whether a name is a special register that not every target has. */
 bool ptx_is_new_register(struct span name);
 
-/* For a form of DOES_ATOMIC. */
+/* For a form of OP_ATOMIC. */
 struct atomic_use ptx_atomic_use(const struct ptx_form *form);

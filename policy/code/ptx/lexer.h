@@ -20,12 +20,12 @@ struct ptx_token {
 };
 
 struct ptx_lexer {
-    struct ptx_token token; /* the current one; END and BAD stay for good */
+    struct ptx_token token; /* the current one; after END or BAD it never changes */
     const uint8_t *passed;  /* the end of the token before it */
     const uint8_t *end;
 };
 
-/* Stands on the first token of `text`, which starts on `line`. */
+/* Starts at the first token of `text`, which starts on `line`. */
 struct ptx_lexer ptx_lexer_on(struct span text, uint32_t line);
 void ptx_advance(struct ptx_lexer *lexer);
 

@@ -1,7 +1,7 @@
 /*
  * Follows generic addresses of local variables through registers, arguments and results to an
  * atomic. Within a basic block the last write to a register counts; across blocks, any that a
- * block ends with. Addresses that pass through memory are lost, so the answer errs towards silence.
+ * block ends with. Addresses that pass through memory are lost, so some faults are missed.
  */
 #include "policy/code/ptx/faults.h"
 
@@ -13,7 +13,7 @@ typedef uint64_t origins;
 enum {
     PARAMETER_BITS = 24,
     LOCAL_BITS = 37, /* a prime, so that evenly spaced variables get different bits */
-    MAX_PASSES = 8   /* over one function, and over the module: a pointer travels little further */
+    MAX_PASSES = 8 /* over one function, and over the module: a pointer is rarely passed further */
 };
 
 static const origins from_parameters = (UINT64_C(1) << PARAMETER_BITS) - 1;
@@ -164,7 +164,7 @@ static origins result_of(const struct flow *flow, const struct ptx_statement *st
     const origins second = read_value(flow, operands[2]);
     if (ptx_opcode_is(opcode, "add|or|selp"))
         return first | second;
-    if (ptx_opcode_is(opcode, "sub")) /* the difference of two addresses is none */
+    if (ptx_opcode_is(opcode, "sub")) /* the difference of two addresses is not an address */
         return second & ~from_parameters || first & second ? 0 : first;
     if (ptx_opcode_is(opcode, "and")) /* a mask that aligns, not one that keeps the low bits */
         return operands[2].data[0] == '-' ? first : 0;
@@ -179,13 +179,13 @@ static void follow_instruction(struct flow *flow, const struct ptx_statement *st
     const struct ptx_opcode *opcode = &form->opcode;
     struct ptx_address address;
     struct span name;
-    if (form->deed == DOES_CALL) {
+    if (form->op_class == OP_CALL) {
         follow_call(flow, statement);
     } else if (ptx_opcode_is(opcode, "bra|brx")) {
         settle(flow);
     } else if (statement->operand_count < 2) {
         return;
-    } else if (form->deed == DOES_ATOMIC) {
+    } else if (form->op_class == OP_ATOMIC) {
         if (ptx_space_of(opcode) == SPACE_GENERIC &&
             ptx_address(operands[ptx_opcode_is(opcode, "atom")], &address))
             reach_atomic(flow, read_value(flow, address.base), statement->line);

@@ -31,7 +31,7 @@ static uint32_t *slot_for(const struct ptx_names *names, const struct ptx_name *
     }
 }
 
-static bool make_room(struct ptx_names *names)
+static bool reserve(struct ptx_names *names)
 {
     if (!ARRAY_RESERVE(names->items, names->capacity, names->count + 1))
         return false;
@@ -57,7 +57,7 @@ uint32_t ptx_names_find(const struct ptx_names *names, struct span text, uint32_
 
 uint32_t ptx_names_add(struct ptx_names *names, struct span text, uint32_t tag)
 {
-    if (!make_room(names))
+    if (!reserve(names))
         return PTX_NO_NAME;
     const struct ptx_name name = {text, tag, hash_of(text, tag)};
     uint32_t *slot = slot_for(names, &name);

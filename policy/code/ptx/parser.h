@@ -61,7 +61,7 @@ struct ptx_declaration {
     struct span name;
     struct span type;        /* ".b8" */
     struct span initialiser; /* empty if there is none */
-    uint32_t element_size;   /* 0 for predicates, textures and their kin */
+    uint32_t element_size;   /* 0 for predicates, textures and similar types */
     uint32_t lanes;          /* 4 for .v4 */
     uint64_t alignment;
     uint64_t row;  /* elements in the innermost dimension */
@@ -85,7 +85,7 @@ struct ptx_address {
 
 bool ptx_address(struct span operand, struct ptx_address *address);
 
-/* Whom a call instruction calls, and its lists of results and arguments without parentheses. */
+/* The callee of a call instruction, and its lists of results and arguments without parentheses. */
 struct ptx_call {
     struct span results, callee, arguments;
     bool is_indirect;

@@ -91,7 +91,7 @@ static bool read_uses(const struct ptx_index *index, struct kernel_behaviour *be
     size_t atomic_capacity = 0, feature_capacity = 0;
     for (size_t i = 0; i < index->reached_use_count; i++) {
         const struct ptx_form *form = &index->forms[index->reached_uses[i].form];
-        if (form->deed == DOES_ATOMIC) {
+        if (form->op_class == OP_ATOMIC) {
             if (!ARRAY_RESERVE(behaviour->atomics, atomic_capacity, behaviour->atomic_count + 1))
                 return false;
             behaviour->atomics[behaviour->atomic_count++] = ptx_atomic_use(form);

@@ -5,8 +5,8 @@ enum {
     SMALL_SHARED = 48 << 10
 };
 
-void ptx_index_tally(struct ptx_index *index, struct ptx_use *list, size_t first, size_t *end,
-                     struct ptx_use use)
+void ptx_index_add_use(struct ptx_index *index, struct ptx_use *list, size_t first, size_t *end,
+                       struct ptx_use use)
 {
     uint32_t *place = &index->places[use.form];
     if (*place < first || *place >= *end || list[*place].form != use.form) {
@@ -39,8 +39,8 @@ bool ptx_index_reach(struct ptx_index *index, const struct ptx_symbol *function,
         for (uint32_t i = 0; i < symbol->links.count; i++)
             visit(index, index->links[symbol->links.first + i]);
         for (uint32_t i = 0; i < symbol->uses.count; i++, index->steps++)
-            ptx_index_tally(index, index->reached_uses, 0, &index->reached_use_count,
-                            index->uses[symbol->uses.first + i]);
+            ptx_index_add_use(index, index->reached_uses, 0, &index->reached_use_count,
+                              index->uses[symbol->uses.first + i]);
         if (!symbol->calls_indirectly || indirect)
             continue;
         indirect = true;
@@ -49,12 +49,12 @@ bool ptx_index_reach(struct ptx_index *index, const struct ptx_symbol *function,
                 visit(index, id);
         }
     }
-    /* Only such a target can have more, and the sum overstates what kernels in a chain use. */
+    /* Only a target with a suffix can exceed 48 KiB. Elsewhere, a larger sum is too high. */
     if (index->target.suffix && shared_bytes > SMALL_SHARED) {
         const uint32_t form = ptx_names_find(
             &index->form_names, span_of(PTX_LARGE_SHARED, strlen(PTX_LARGE_SHARED)), false);
-        ptx_index_tally(index, index->reached_uses, 0, &index->reached_use_count,
-                        (struct ptx_use){form, 1});
+        ptx_index_add_use(index, index->reached_uses, 0, &index->reached_use_count,
+                          (struct ptx_use){form, 1});
     }
     return index->steps <= PTX_MAX_STEPS ||
            error_set(error, "the PTX's calls take more than %d steps to follow", PTX_MAX_STEPS);

@@ -238,7 +238,7 @@ struct atomic_use sass_atomic_use(uint32_t form, int32_t arch)
              spaces[use.space], is_decoded ? operations[operation] : "",
              is_other ? types[type].other : types[type].name);
 
-    /* Which GPUs have the form, and whether its PTX could be lowered, is PTX's table to say. */
+    /* The PTX table says which GPUs have the form, and whether it can be lowered. */
     struct ptx_form as_ptx = {0};
     if (is_decoded && ptx_opcode_of(span_of(use.form, strlen(use.form)), &as_ptx.opcode)) {
         ptx_classify(&as_ptx, false, (struct code_target){arch, 0}, PTX_OLDEST_VERSION);

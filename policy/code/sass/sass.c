@@ -182,36 +182,36 @@ bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee)
     return true;
 }
 
-struct sass_term {
+struct sass_cached_form {
     uint32_t form;
     struct atomic_use use;
     UT_hash_handle hh;
 };
 
-static struct atomic_use describe(struct sass_glossary *glossary, uint32_t form, int32_t arch)
+static struct atomic_use describe(struct sass_form_cache *form_cache, uint32_t form, int32_t arch)
 {
-    struct sass_term *term;
-    HASH_FIND(hh, glossary->terms, &form, sizeof form, term);
-    if (term)
-        return term->use;
+    struct sass_cached_form *cached;
+    HASH_FIND(hh, form_cache->entries, &form, sizeof form, cached);
+    if (cached)
+        return cached->use;
     const struct atomic_use use = sass_atomic_use(form, arch);
-    term = malloc(sizeof *term);
-    if (term) {
-        *term = (struct sass_term){.form = form, .use = use};
-        HASH_ADD(hh, glossary->terms, form, sizeof form, term);
-        if (!term->hh.tbl)
-            free(term);
+    cached = malloc(sizeof *cached);
+    if (cached) {
+        *cached = (struct sass_cached_form){.form = form, .use = use};
+        HASH_ADD(hh, form_cache->entries, form, sizeof form, cached);
+        if (!cached->hh.tbl)
+            free(cached);
     }
     return use;
 }
 
-void sass_glossary_close(struct sass_glossary *glossary)
+void sass_form_cache_close(struct sass_form_cache *form_cache)
 {
-    TABLE_CLOSE(glossary->terms, free);
+    TABLE_CLOSE(form_cache->entries, free);
 }
 
-bool sass_describe(const struct sass_summary *summary, int32_t arch, struct sass_glossary *glossary,
-                   struct kernel_behaviour *behaviour)
+bool sass_describe(const struct sass_summary *summary, int32_t arch,
+                   struct sass_form_cache *form_cache, struct kernel_behaviour *behaviour)
 {
     /* ptxas itself uses a warp reduction to merge the atomics of a warp's lanes. */
     const uint32_t used = summary->features & ~(summary->atomic_count ? 1U << REDUX : 0);
@@ -226,7 +226,7 @@ bool sass_describe(const struct sass_summary *summary, int32_t arch, struct sass
         return false;
     for (size_t i = 0; i < summary->atomic_count; i++)
         behaviour->atomics[behaviour->atomic_count++] =
-            describe(glossary, summary->atomics[i], arch);
+            describe(form_cache, summary->atomics[i], arch);
     if (!used)
         return true;
     behaviour->features = calloc((size_t)__builtin_popcount(used), sizeof *behaviour->features);

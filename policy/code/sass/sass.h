@@ -22,13 +22,13 @@ bool sass_scan(struct span code, int32_t arch, struct sass_summary *summary);
 bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee);
 
 /* The forms described so far for one architecture, since that is slow. Start from {0}. */
-struct sass_glossary {
-    struct sass_term *terms;
+struct sass_form_cache {
+    struct sass_cached_form *entries;
 };
 
 /* Fills in a behaviour, which its image then owns. False if memory ran out. */
-bool sass_describe(const struct sass_summary *summary, int32_t arch, struct sass_glossary *glossary,
-                   struct kernel_behaviour *behaviour);
+bool sass_describe(const struct sass_summary *summary, int32_t arch,
+                   struct sass_form_cache *form_cache, struct kernel_behaviour *behaviour);
 
-void sass_glossary_close(struct sass_glossary *glossary);
+void sass_form_cache_close(struct sass_form_cache *form_cache);
 void sass_close(struct sass_summary *summary);

@@ -23,14 +23,14 @@ int command_audit(const struct options *options, size_t count, char *const *argu
     }
 
     struct results results;
-    struct examiner examiner = {.results = &results, .pool = pool_open(options->jobs)};
+    struct auditor auditor = {.results = &results, .pool = pool_open(options->jobs)};
     int status = EXIT_TROUBLE;
-    if (!examiner.pool)
+    if (!auditor.pool)
         return command_fail("out of memory");
     if (results_open(&results, options, devices)) {
-        inputs_audit(&examiner, arguments);
+        inputs_audit(&auditor, arguments);
         status = results_close(&results);
     }
-    pool_close(examiner.pool);
+    pool_close(auditor.pool);
     return status;
 }

@@ -11,7 +11,7 @@
 #include "shim/cli/audit/members.h"
 
 struct inputs {
-    struct examiner *examiner;
+    struct auditor *auditor;
     struct results *results;
     void *seen;               /* a tsearch() tree of identities */
     size_t repeats;           /* files and folders that had been seen */
@@ -19,7 +19,7 @@ struct inputs {
     uint64_t allowance;       /* for the archive on disk that is being read */
 };
 
-struct identity {
+struct file_id {
     uint64_t device, inode;
 };
 
@@ -42,15 +42,15 @@ static void audit_members(struct inputs *inputs, struct source *source, int dept
     }
     if (step == MEMBER_FAILED) {
         results_unread(inputs->results, source->name, source->named, error.message);
-        if (inputs->examiner->library)
-            library_add_unread(inputs->examiner->library);
+        if (inputs->auditor->library)
+            library_add_unread(inputs->auditor->library);
     }
     members_close(&members);
 }
 
 static void audit_source(struct inputs *inputs, struct source *source, int depth)
 {
-    struct examiner *examiner = inputs->examiner;
+    struct auditor *auditor = inputs->auditor;
     const enum source_kind kind = source_kind_of(source->file.bytes);
     if (kind == SOURCE_OTHER) {
         results_unread(inputs->results, source->name, source->named,
@@ -59,15 +59,15 @@ static void audit_source(struct inputs *inputs, struct source *source, int depth
         return;
     }
     /* Whatever is inside a static archive belongs to that library. */
-    const bool is_library = kind != SOURCE_PACKAGE && !examiner->library;
-    if (is_library && !examiner_begin(examiner, source))
+    const bool is_library = kind != SOURCE_PACKAGE && !auditor->library;
+    if (is_library && !auditor_begin(auditor, source))
         return;
     if (kind == SOURCE_CODE)
-        examiner_add(examiner, source);
+        auditor_add(auditor, source);
     else
         audit_members(inputs, source, depth);
     if (is_library)
-        examiner_end(examiner);
+        auditor_end(auditor);
 }
 
 static void cannot_read(struct inputs *inputs, const char *path, bool named)
@@ -77,26 +77,26 @@ static void cannot_read(struct inputs *inputs, const char *path, bool named)
     results_unread(inputs->results, path, named, error.message);
 }
 
-static int compare_identities(const void *a, const void *b)
+static int compare_file_ids(const void *a, const void *b)
 {
-    return memcmp(a, b, sizeof(struct identity));
+    return memcmp(a, b, sizeof(struct file_id));
 }
 
 static bool is_new(struct inputs *inputs, const struct stat *status)
 {
-    struct identity *identity = malloc(sizeof *identity), **kept = NULL;
-    if (identity) {
-        *identity = (struct identity){status->st_dev, status->st_ino};
-        kept = tsearch(identity, &inputs->seen, compare_identities);
+    struct file_id *file_id = malloc(sizeof *file_id), **kept = NULL;
+    if (file_id) {
+        *file_id = (struct file_id){status->st_dev, status->st_ino};
+        kept = tsearch(file_id, &inputs->seen, compare_file_ids);
     }
-    if (kept && *kept == identity)
+    if (kept && *kept == file_id)
         return true;
-    free(identity);
+    free(file_id);
     inputs->repeats += kept != NULL;
     return !kept;
 }
 
-static bool is_promising(struct inputs *inputs, const char *path, bool named)
+static bool may_hold_gpu_code(struct inputs *inputs, const char *path, bool named)
 {
     uint8_t head[SOURCE_HEAD];
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -105,7 +105,7 @@ static bool is_promising(struct inputs *inputs, const char *path, bool named)
         cannot_read(inputs, path, named);
     if (fd >= 0)
         close(fd);
-    return got >= 0 && (named || source_is_promising(path, span_of(head, (size_t)got)));
+    return got >= 0 && (named || source_may_hold_gpu_code(path, span_of(head, (size_t)got)));
 }
 
 static void audit_file(struct inputs *inputs, const char *path, bool named)
@@ -167,30 +167,30 @@ static void audit_path(struct inputs *inputs, const char *path, bool named, bool
     } else if (!S_ISREG(status.st_mode)) {
         if (named) /* a pipe, say */
             audit_file(inputs, path, true);
-    } else if ((named || status.st_size) && is_promising(inputs, path, named) &&
+    } else if ((named || status.st_size) && may_hold_gpu_code(inputs, path, named) &&
                is_new(inputs, &status)) {
         audit_file(inputs, path, named);
     }
 }
 
-/* It changes whenever a path leads to something that was audited, or that has been spoken of. */
-static size_t things_met(const struct inputs *inputs)
+/* It changes whenever a path leads to something that was audited, or that caused a message. */
+static size_t inputs_counted(const struct inputs *inputs)
 {
     const struct results *results = inputs->results;
     return results->libraries + results->unread + results->left_out + inputs->repeats;
 }
 
-void inputs_audit(struct examiner *examiner, char *const *paths)
+void inputs_audit(struct auditor *auditor, char *const *paths)
 {
-    struct inputs inputs = {.examiner = examiner, .results = examiner->results};
+    struct inputs inputs = {.auditor = auditor, .results = auditor->results};
     for (; *paths; paths++) {
-        const size_t before = things_met(&inputs);
+        const size_t before = inputs_counted(&inputs);
         audit_path(&inputs, *paths, true, true);
         for (size_t i = 0; i < inputs.links.count; i++)
             audit_path(&inputs, inputs.links.items[i], false, true);
         string_list_close(&inputs.links);
         inputs.links = (struct string_list){0};
-        if (things_met(&inputs) == before)
+        if (inputs_counted(&inputs) == before)
             results_nothing_in(inputs.results, *paths);
     }
     tdestroy(inputs.seen, free);

@@ -44,7 +44,7 @@ void members_close(struct members *members)
     text_close(&members->name);
 }
 
-static bool spend(struct members *members, int64_t size, struct error *error)
+static bool charge_allowance(struct members *members, int64_t size, struct error *error)
 {
     struct source *source = members->source;
     const uint64_t position = (uint64_t)archive_filter_bytes(members->archive, -1);
@@ -88,7 +88,7 @@ static bool write_all(int fd, struct span bytes, struct error *error)
     return true;
 }
 
-/* `stated` has been spent already. A size in a header is no promise, so the rest is counted here.
+/* `stated` is charged already. A header can understate the size, so any excess is charged here.
  */
 static bool copy_out(struct members *members, int fd, struct span head, int64_t stated,
                      struct file *file, struct error *error)
@@ -97,7 +97,8 @@ static bool copy_out(struct members *members, int fd, struct span head, int64_t 
     size_t size = 0;
     for (struct span piece = head; piece.size;) {
         const int64_t covered = min64(stated, (int64_t)piece.size);
-        if (!spend(members, (int64_t)piece.size - covered, error) || !write_all(fd, piece, error))
+        if (!charge_allowance(members, (int64_t)piece.size - covered, error) ||
+            !write_all(fd, piece, error))
             return false;
         stated -= covered;
         size += piece.size;
@@ -150,7 +151,7 @@ enum member_step members_next(struct members *members, struct source *member, st
         }
         /* Even a member that is passed over has to be decompressed, and so has its header. */
         const int64_t stated = max64(archive_entry_size(entry), 0);
-        if (!spend(members, stated, error) || !spend(members, 512, error) ||
+        if (!charge_allowance(members, stated, error) || !charge_allowance(members, 512, error) ||
             !name_member(members, entry, error))
             return MEMBER_FAILED;
         /* `ar` often leaves out the type. */
@@ -163,7 +164,7 @@ enum member_step members_next(struct members *members, struct source *member, st
             return MEMBER_FAILED;
         }
         const struct span head = span_of(start, (size_t)got);
-        if (!source_is_promising(members->name.data, head))
+        if (!source_may_hold_gpu_code(members->name.data, head))
             continue;
         *member = (struct source){.name = members->name.data, .named = members->source->named};
         return extract(members, head, stated, &member->file, error) ? MEMBER_READY : MEMBER_FAILED;

@@ -3,12 +3,12 @@
 #include <sched.h>
 #include <stdlib.h>
 
-#include "shim/cli/audit/room.h"
+#include "shim/cli/audit/memory_budget.h"
 
 enum {
-    MOST_THREADS = 64,
+    MAX_THREADS = 64,
     /* Past this, they only wait for the thread that writes the results. */
-    MOST_THREADS_UNASKED = 16,
+    MAX_DEFAULT_THREADS = 16,
     /* What has been read waits for its turn, so the window bounds that memory too. */
     WINDOW_SURVEYS = 256,
     WINDOW_BYTES = 32 << 20
@@ -29,8 +29,8 @@ struct pool {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
     pthread_cond_t has_result;
-    struct room room;
-    pthread_t threads[MOST_THREADS];
+    struct memory_budget budget;
+    pthread_t threads[MAX_THREADS];
     int32_t thread_count;
 };
 
@@ -39,7 +39,7 @@ static struct slot *slot_at(struct pool *pool, size_t number)
     return &pool->slots[number % WINDOW_SURVEYS];
 }
 
-/* The largest first: the small ones can then fill the room and the time around it. */
+/* The largest first: the small ones can then use the memory and threads that are left. */
 static size_t largest_wanted(const struct survey *survey)
 {
     const struct code_entry *entries = survey->module.entries;
@@ -58,13 +58,13 @@ static enum image_state read_image(struct pool *pool, struct survey *survey, siz
         return survey_read(survey, index, NULL);
     /* An uncompressed image takes a lease too, for the pages of the file that it brings in. */
     struct lease lease;
-    room_take(&pool->room, (size_t)entry->size, &lease);
+    memory_budget_acquire(&pool->budget, (size_t)entry->size, &lease);
     const enum image_state state = survey_read(survey, index, lease.bytes);
-    room_give(&pool->room, &lease);
+    memory_budget_release(&pool->budget, &lease);
     return state;
 }
 
-/* Reads one image, if any is wanted. Called with the lock, which it lets go meanwhile. */
+/* Reads one image, if any is wanted. Called with the lock held, and releases it while reading. */
 static bool work_once(struct pool *pool)
 {
     size_t number = pool->oldest;
@@ -104,8 +104,8 @@ static int32_t usable_cores(void)
     cpu_set_t cores;
     /* It fails only if there are more than the set can hold. */
     if (sched_getaffinity(0, sizeof cores, &cores) != 0)
-        return MOST_THREADS_UNASKED;
-    return (int32_t)min64(CPU_COUNT(&cores), MOST_THREADS_UNASKED);
+        return MAX_DEFAULT_THREADS;
+    return (int32_t)min64(CPU_COUNT(&cores), MAX_DEFAULT_THREADS);
 }
 
 struct pool *pool_open(int64_t threads)
@@ -116,8 +116,8 @@ struct pool *pool_open(int64_t threads)
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->has_work, NULL);
     pthread_cond_init(&pool->has_result, NULL);
-    room_open(&pool->room);
-    threads = threads > 0 ? min64(threads, MOST_THREADS) : usable_cores();
+    memory_budget_open(&pool->budget);
+    threads = threads > 0 ? min64(threads, MAX_THREADS) : usable_cores();
     /* With none, whether by choice or by a limit, the collecting thread does the reading. */
     while (threads > 1 && pool->thread_count < threads &&
            pthread_create(&pool->threads[pool->thread_count], NULL, work, pool) == 0)
@@ -135,7 +135,7 @@ void pool_close(struct pool *pool)
     pthread_mutex_unlock(&pool->lock);
     for (int32_t i = 0; i < pool->thread_count; i++)
         pthread_join(pool->threads[i], NULL);
-    room_close(&pool->room);
+    memory_budget_close(&pool->budget);
     free(pool);
 }
 

@@ -6,7 +6,7 @@
 
 #include "shim/cli/common/commands.h"
 
-static void say_of(struct results *results, const char *object, const char *words)
+static void print_error(struct results *results, const char *object, const char *words)
 {
     progress_clear(&results->progress);
     command_fail("%s: %s", object, words);
@@ -20,7 +20,8 @@ static bool open_parts(struct results *results)
     results->filter = command_filter(options);
     if (!results->filter)
         return false;
-    if (options->format == FORMAT_TEXT && !(results->digest = digest_open(results->devices))) {
+    if (options->format == FORMAT_TEXT &&
+        !(results->text_report = text_report_open(results->devices))) {
         command_fail("out of memory");
         return false;
     }
@@ -45,7 +46,7 @@ bool results_open(struct results *results, const struct options *options,
         results->device_names[i] = devices.items[i].name;
     if (open_parts(results))
         return true;
-    digest_close(results->digest);
+    text_report_close(results->text_report);
     filter_close(results->filter);
     return false;
 }
@@ -71,8 +72,8 @@ static void take_finding(void *context, const struct library_finding *found)
         results->summary.errors += finding.severity == SEVERITY_ERROR;
         results->summary.warnings += finding.severity == SEVERITY_WARNING;
         results->fails |= filter_fails(results->options, &finding);
-        if (results->digest)
-            digest_finding(results->digest, &finding, found->device);
+        if (results->text_report)
+            text_report_finding(results->text_report, &finding, found->device);
         else
             output_finding(results->output, &finding);
     }
@@ -82,8 +83,8 @@ static void take_finding(void *context, const struct library_finding *found)
 static void take_row(void *context, const char *symbol, const enum support *cells)
 {
     struct results *results = context;
-    if (results->digest && !symbol)
-        digest_row(results->digest, results->object, cells);
+    if (results->text_report && !symbol)
+        text_report_row(results->text_report, results->object, cells);
     output_support(results->output, &(struct support_row){.object = results->object,
                                                           .symbol = symbol,
                                                           .devices = results->device_names,
@@ -102,8 +103,8 @@ void results_library(struct results *results, const char *object, struct library
 void results_unread(struct results *results, const char *object, bool named, const char *reason)
 {
     if (named) {
-        results->troubled = true;
-        say_of(results, object, reason);
+        results->had_error = true;
+        print_error(results, object, reason);
         output_trouble(results->output, object, reason);
     } else if (filter_wants_object(results->options, object)) {
         struct verdicts verdicts = {.count = 0};
@@ -120,7 +121,7 @@ void results_unread(struct results *results, const char *object, bool named, con
 
 void results_nothing_in(struct results *results, const char *path)
 {
-    say_of(results, path, "no GPU code");
+    print_error(results, path, "no GPU code");
 }
 
 static void write_summary(struct results *results)
@@ -130,7 +131,7 @@ static void write_summary(struct results *results)
     summary->unchecked = (struct name_list){&unchecked, results->unread || !results->libraries};
     summary->unused_suppressions = filter_unused(results->filter);
     /* In text, "0 errors" after nothing was audited would read as a pass. */
-    if (results->libraries || !results->digest)
+    if (results->libraries || !results->text_report)
         output_summary(results->output, summary, NULL);
     free((void *)summary->unused_suppressions.items);
     summary->unchecked = summary->unused_suppressions = (struct name_list){0};
@@ -139,13 +140,13 @@ static void write_summary(struct results *results)
 int results_close(struct results *results)
 {
     struct error error;
-    int status = results->troubled ? EXIT_TROUBLE : results->fails ? EXIT_FINDINGS : EXIT_CLEAN;
+    int status = results->had_error ? EXIT_TROUBLE : results->fails ? EXIT_FINDINGS : EXIT_CLEAN;
     progress_clear(&results->progress);
-    if (results->digest) {
+    if (results->text_report) {
         struct text report = {0};
         if (results->options->kernels && results->libraries)
             text_puts(&report, "\n");
-        digest_write(results->digest, output_style(results->output), &report);
+        text_report_write(results->text_report, output_style(results->output), &report);
         output_text(results->output, &report);
         text_close(&report);
     }
@@ -155,7 +156,7 @@ int results_close(struct results *results)
     if (!results->libraries)
         status = command_fail("no GPU code was found%s, so nothing was audited",
                               results->left_out ? " in the files that --only-object matches" : "");
-    digest_close(results->digest);
+    text_report_close(results->text_report);
     filter_close(results->filter);
     return status;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "policy/audit/library.h"
-#include "shim/cli/audit/digest.h"
 #include "shim/cli/audit/progress.h"
+#include "shim/cli/audit/text_report.h"
 #include "shim/cli/output/output.h"
 #include "shim/common/filter/filter.h"
 
@@ -13,7 +13,7 @@ struct results {
     const char *device_names[AUDIT_DEVICES];
     struct filter *filter;
     struct output *output;
-    struct digest *digest; /* for the text format alone */
+    struct text_report *text_report; /* for the text format alone */
     struct progress progress;
     struct summary summary;
     const char *object; /* the library being concluded */
@@ -21,7 +21,7 @@ struct results {
     size_t left_out; /* files that --only-object kept from being read */
     size_t unread;
     bool fails;
-    bool troubled;
+    bool had_error;
 };
 
 /* It borrows the options and devices. On failure it has said why, and there is nothing to close. */

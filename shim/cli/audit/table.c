@@ -14,7 +14,7 @@ static const struct {
     const char *word;
     const char *colour; /* an SGR parameter */
     const char *meaning;
-} looks[SUPPORT_COUNT] = {
+} cell_styles[SUPPORT_COUNT] = {
     [SUPPORT_NATIVE] = {"native", "32", NULL},
     [SUPPORT_JIT] = {"JIT", "36", "compiled from PTX at start-up"},
     [SUPPORT_FALLBACK] = {"fallback", "35", "runs with --fallback auto"},
@@ -85,7 +85,7 @@ static void measure(const struct table *table, struct layout *layout)
             continue;
         layout->name_width = wider(layout->name_width, row->object + layout->folder);
         for (size_t i = 0; i < layout->devices.count; i++) {
-            layout->widths[i] = wider(layout->widths[i], looks[row->cells[i]].word);
+            layout->widths[i] = wider(layout->widths[i], cell_styles[row->cells[i]].word);
             layout->used[row->cells[i]] = true;
         }
     }
@@ -98,10 +98,10 @@ static void put_row(const struct layout *layout, const struct table_row *row, st
     size_t pad = layout->name_width - strlen(name);
     escape_terminal(out, name);
     for (size_t i = 0; i < layout->devices.count; i++) {
-        const char *word = row ? looks[row->cells[i]].word : layout->devices.items[i].id;
+        const char *word = row ? cell_styles[row->cells[i]].word : layout->devices.items[i].id;
         text_printf(out, "%*s", (int)(pad + GAP), "");
         if (layout->colour)
-            text_printf(out, "\033[%sm", row ? looks[row->cells[i]].colour : "1");
+            text_printf(out, "\033[%sm", row ? cell_styles[row->cells[i]].colour : "1");
         escape_terminal(out, word);
         text_puts(out, layout->colour ? "\033[0m" : "");
         pad = layout->widths[i] - strlen(word);
@@ -137,7 +137,7 @@ void table_write(const struct table *table, struct device_list devices, bool col
         text_printf(out, "%zu%s run natively on all of these\n", table->count - listed,
                     listed ? " more" : " libraries");
     for (size_t i = 0; i < SUPPORT_COUNT; i++)
-        if (layout.used[i] && looks[i].meaning)
-            text_printf(out, "  %s: %s\n", looks[i].word, looks[i].meaning);
+        if (layout.used[i] && cell_styles[i].meaning)
+            text_printf(out, "  %s: %s\n", cell_styles[i].word, cell_styles[i].meaning);
     text_puts(out, "\n");
 }

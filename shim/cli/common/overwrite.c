@@ -21,7 +21,7 @@ bool overwrite_hits(const char *output, const char *input)
 }
 
 /* What would be lost with the file, or NULL. */
-static const char *precious_content(const char *path, bool replaces)
+static const char *content_to_protect(const char *path, bool replaces)
 {
     struct stat status;
     const int fd = stat_regular(path, &status) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
@@ -44,7 +44,7 @@ bool overwrite_check_log(const char *log_file, bool replaces, size_t count, char
         return true;
     struct text path = {0};
     origin_fill_in(&path, log_file);
-    const char *what = precious_content(text_string(&path), replaces);
+    const char *what = content_to_protect(text_string(&path), replaces);
     for (size_t i = 0; i < count; i++) {
         if (overwrite_hits(text_string(&path), inputs[i]))
             what = "is to be read";

@@ -1,4 +1,4 @@
-/* Keeps a slip on the command line from destroying a file. */
+/* Keeps a mistake on the command line from destroying a file. */
 #pragma once
 
 #include "policy/base/error.h"

@@ -17,7 +17,7 @@ static bool has_at(struct span bytes, size_t offset, const char *magic)
            memcmp(bytes.data + offset, magic, strlen(magic)) == 0;
 }
 
-bool source_is_promising(const char *name, struct span head)
+bool source_may_hold_gpu_code(const char *name, struct span head)
 {
     static const char *const endings[] = {".whl", ".ptx", ".cubin", ".fatbin"};
     const char *ending = strrchr(name, '.');

@@ -26,7 +26,7 @@ enum {
  * Whether a file in a folder or archive is worth opening, from its name and its first SOURCE_HEAD
  * bytes. Zip and tar files there are data, unless they are called wheels.
  */
-bool source_is_promising(const char *name, struct span head);
+bool source_may_hold_gpu_code(const char *name, struct span head);
 
 enum source_kind source_kind_of(struct span bytes);
 

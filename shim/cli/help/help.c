@@ -24,7 +24,7 @@ void help_wrapped(const char *words, int indent)
 void help_overview(const struct command *commands)
 {
     puts("cuvet vets the kernel launches, allocations and atomics of unmodified CUDA\n"
-         "programs, for the GPU that is there and for those that they ship to.\n\n"
+         "programs, for the GPU that they run on and for other GPUs that you name.\n\n"
          "Usage: cuvet COMMAND [options] [ARG...]\n\nCommands:");
     for (; commands->main; commands++)
         help_wrapped(commands->summary, printf("  %-9s", command_names[commands->id]));
@@ -54,6 +54,6 @@ void help_command(const struct command *command)
         puts("\nA DEVICE is a product (t4, rtx4090), a compute capability (sm_86, 8.6) or the\n"
              "path of a profile; l4@535 adds a driver branch. See `cuvet devices --list`.");
     if (option_is_for(OPTION_CONFIG, command->id))
-        puts("\nEach option is also a key in CUVET_OPTIONS and in a config file. A flag beats\n"
-             "the variable, which beats the file.");
+        puts("\nEach option is also a key in CUVET_OPTIONS and in a config file. A flag\n"
+             "overrides the variable, which overrides the file.");
 }

@@ -33,7 +33,7 @@ static void put_options(const struct command *commands)
     puts(".SH OPTIONS\n"
          "Each option but those of \\fBdevices\\fR is also a key, without its dashes, in\n"
          "\\fBCUVET_OPTIONS\\fR and in a config file.\n"
-         "A flag beats the variable, which beats the file.\n"
+         "A flag overrides the variable, which overrides the file.\n"
          ".PP\n"
          "A DEVICE is a product (t4, rtx4090), a compute capability (sm_86, 8.6) or the path of\n"
          "a profile. l4@535 adds a driver branch.");
@@ -65,9 +65,10 @@ void help_manual(const struct command *commands)
          "\\fBLD_PRELOAD=libcuvet.so\\fR [\\fBCUVET_OPTIONS=\\fR\\(aqkey=value ...\\(aq] "
          "\\fIPROGRAM\\fR\n"
          ".SH DESCRIPTION\n"
-         "cuvet checks a program's kernel launches, allocations and atomics against the GPU that\n"
-         "is there and against those that the program ships to.\n"
-         "It says what is wrong and how to mend it.\n"
+         "cuvet checks a program's kernel launches, allocations and atomics against the GPU that "
+         "it\n"
+         "runs on and against other GPUs that you name.\n"
+         "It says what is wrong and how to fix it.\n"
          "By default the program gets the same calls, results and error codes as without it.\n"
          ".SH COMMANDS");
     for (const struct command *command = commands; command->main; command++)
@@ -83,7 +84,7 @@ void help_manual(const struct command *commands)
         put_item(rules[rule].id, severity, rules[rule].summary);
     }
     puts(".SH ENVIRONMENT");
-    put_item("CUVET_OPTIONS", "", "Options, as key=value or key=\"a value\", parted by spaces");
+    put_item("CUVET_OPTIONS", "", "Options, as key=value or key=\"a value\", separated by spaces");
     put_item("NO_COLOR", "", "Turns colour off. There is colour only on a terminal");
     put_item("TMPDIR", "", "Where run keeps its files for --error-exitcode and --require-cuda");
     puts(".SH EXIT STATUS\n"

@@ -23,7 +23,7 @@ struct output {
 struct output_format {
     bool (*begin)(struct output *output); /* false if memory ran out; `end` is then not called */
     void (*finding)(struct output *output, const struct finding *finding,
-                    const struct spread *spread);
+                    const struct seen_by *seen_by);
     void (*kernel)(struct output *output, const struct kernel_record *row);
     void (*support)(struct output *output, const struct support_row *row);
     void (*event)(struct output *output, const struct event *event, uint64_t count);
@@ -36,6 +36,6 @@ extern const struct output_format output_as_text, output_as_jsonl, output_as_sar
 
 /* The fields of a record as jsonl has them, into an open object. SARIF and HTML carry them too. */
 void output_finding_fields(struct json_writer *json, const struct finding *finding,
-                           const struct spread *spread);
+                           const struct seen_by *seen_by);
 void output_summary_fields(struct json_writer *json, const struct summary *summary,
                            const struct coverage *coverage);

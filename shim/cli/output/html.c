@@ -70,7 +70,7 @@ static void put_exact(struct json_writer *item, int64_t number)
 }
 
 static void html_finding(struct output *output, const struct finding *finding,
-                         const struct spread *spread)
+                         const struct seen_by *seen_by)
 {
     struct json_writer *item = begin_item(output, "finding");
     const char *const words[] = {rules[finding->rule].id, severity_name(finding->severity),
@@ -84,9 +84,10 @@ static void html_finding(struct output *output, const struct finding *finding,
     put_exact(item, finding->actual);
     put_exact(item, finding->limit);
     jw_count(item, NULL, finding->count);
-    if (finding->launch || finding->api || finding->stack_depth || (spread && spread->processes)) {
+    if (finding->launch || finding->api || finding->stack_depth ||
+        (seen_by && seen_by->processes)) {
         jw_open(item, NULL, '{');
-        output_finding_fields(item, finding, spread);
+        output_finding_fields(item, finding, seen_by);
         jw_close(item, '}');
     }
     end_item(output);

@@ -105,12 +105,12 @@ void output_finding(struct output *output, const struct finding *finding)
 }
 
 void output_merged_finding(struct output *output, const struct finding *finding,
-                           const struct spread *spread)
+                           const struct seen_by *seen_by)
 {
     struct text name = {0};
     struct finding named = *finding;
     named.kernel = record_kernel_name(&name, finding->kernel, finding->symbol);
-    output->format->finding(output, &named, spread);
+    output->format->finding(output, &named, seen_by);
     text_close(&name);
     wrote(output);
 }

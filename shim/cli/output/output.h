@@ -2,7 +2,7 @@
  * Where `audit` and `report` write: --log-file, or else stdout, as text, jsonl, sarif or html.
  * Callers say what they found and need not know the format. Nothing is filtered here: apply
  * shim/common/filter/filter.h first. Everything is borrowed for the call alone. For one thread at a
- * time. A failure to write is kept, and told by output_close().
+ * time. A failure to write is kept, and reported by output_close().
  */
 #pragma once
 
@@ -27,7 +27,7 @@ const struct record_style *output_style(const struct output *output);
 void output_finding(struct output *output, const struct finding *finding);
 
 void output_merged_finding(struct output *output, const struct finding *finding,
-                           const struct spread *spread);
+                           const struct seen_by *seen_by);
 
 /* One entry of the inventory. */
 void output_kernel(struct output *output, const char *object, const struct code_image *image,
@@ -40,7 +40,7 @@ void output_support(struct output *output, const struct support_row *row);
 /* Something that could not be read, for the record. The caller also says it on stderr. */
 void output_trouble(struct output *output, const char *object, const char *message);
 
-/* `count` is how many processes told of it. */
+/* `count` is how many processes reported it. */
 void output_event(struct output *output, const struct event *event, uint64_t count);
 
 /* Once, last. `coverage` may be NULL. */

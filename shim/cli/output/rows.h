@@ -5,7 +5,7 @@
 #include "shim/common/record/record.h"
 
 /* Which processes saw a finding. */
-struct spread {
+struct seen_by {
     uint64_t processes;
     const char *ranks; /* "0-3,7", or NULL */
     struct name_list hosts;

@@ -168,7 +168,7 @@ static void describe(struct text *out, const struct finding *finding)
 }
 
 static void sarif_finding(struct output *output, const struct finding *finding,
-                          const struct spread *spread)
+                          const struct seen_by *seen_by)
 {
     struct json_writer *json = &output->json;
     const struct identity_name identity = identity_name(identity_of(finding));
@@ -191,7 +191,7 @@ static void sarif_finding(struct output *output, const struct finding *finding,
     jw_close(json, '}');
     jw_count(json, "occurrenceCount", finding->count > INT32_MAX ? INT32_MAX : finding->count);
     jw_open(json, "properties", '{');
-    output_finding_fields(json, finding, spread);
+    output_finding_fields(json, finding, seen_by);
     jw_close(json, '}');
     jw_close(json, '}');
     text_puts(json->out, "\n");

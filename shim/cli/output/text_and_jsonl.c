@@ -6,30 +6,30 @@ enum {
     LISTED_HOSTS = 4
 };
 
-static void put_spread(struct text *out, uint64_t count, const struct spread *spread)
+static void put_seen_by(struct text *out, uint64_t count, const struct seen_by *seen_by)
 {
-    text_puts(out, spread->at_least ? "  seen    at least " : "  seen    ");
+    text_puts(out, seen_by->at_least ? "  seen    at least " : "  seen    ");
     plain_count(out, count, "time in ", "times in ");
-    plain_count(out, spread->processes, "process", "processes");
-    if (spread->ranks) {
-        text_puts(out, strpbrk(spread->ranks, ",-") ? ", ranks " : ", rank ");
-        escape_terminal(out, spread->ranks);
+    plain_count(out, seen_by->processes, "process", "processes");
+    if (seen_by->ranks) {
+        text_puts(out, strpbrk(seen_by->ranks, ",-") ? ", ranks " : ", rank ");
+        escape_terminal(out, seen_by->ranks);
     }
-    for (size_t i = 0; i < spread->hosts.count && i < LISTED_HOSTS; i++) {
+    for (size_t i = 0; i < seen_by->hosts.count && i < LISTED_HOSTS; i++) {
         text_puts(out, i ? ", " : ", on ");
-        escape_terminal(out, spread->hosts.items[i]);
+        escape_terminal(out, seen_by->hosts.items[i]);
     }
-    if (spread->hosts.count > LISTED_HOSTS)
-        text_printf(out, " and %zu more", spread->hosts.count - LISTED_HOSTS);
+    if (seen_by->hosts.count > LISTED_HOSTS)
+        text_printf(out, " and %zu more", seen_by->hosts.count - LISTED_HOSTS);
     text_puts(out, "\n");
 }
 
 static void text_finding(struct output *output, const struct finding *finding,
-                         const struct spread *spread)
+                         const struct seen_by *seen_by)
 {
     plain_finding(&output->pending, &output->style, finding);
-    if (spread && spread->processes)
-        put_spread(&output->pending, finding->count, spread);
+    if (seen_by && seen_by->processes)
+        put_seen_by(&output->pending, finding->count, seen_by);
 }
 
 static void text_event(struct output *output, const struct event *event, uint64_t count)
@@ -67,17 +67,17 @@ const struct output_format output_as_text = {
     .finding = text_finding, .kernel = any_kernel, .event = text_event, .summary = text_summary};
 
 void output_finding_fields(struct json_writer *json, const struct finding *finding,
-                           const struct spread *spread)
+                           const struct seen_by *seen_by)
 {
     jsonl_finding(json, finding);
-    if (!spread)
+    if (!seen_by)
         return;
-    jw_flag(json, "at_least", spread->at_least);
-    jw_count(json, "processes", spread->processes);
-    jw_string(json, "ranks", spread->ranks);
-    jw_names(json, "hosts", spread->hosts);
-    jw_time(json, "first_time", spread->first_ms);
-    jw_time(json, "last_time", spread->last_ms);
+    jw_flag(json, "at_least", seen_by->at_least);
+    jw_count(json, "processes", seen_by->processes);
+    jw_string(json, "ranks", seen_by->ranks);
+    jw_names(json, "hosts", seen_by->hosts);
+    jw_time(json, "first_time", seen_by->first_ms);
+    jw_time(json, "last_time", seen_by->last_ms);
 }
 
 void output_summary_fields(struct json_writer *json, const struct summary *summary,
@@ -93,10 +93,10 @@ void output_summary_fields(struct json_writer *json, const struct summary *summa
 }
 
 static void line_finding(struct output *output, const struct finding *finding,
-                         const struct spread *spread)
+                         const struct seen_by *seen_by)
 {
     struct json_writer json = jsonl_begin(&output->pending, NULL, "finding");
-    output_finding_fields(&json, finding, spread);
+    output_finding_fields(&json, finding, seen_by);
     jsonl_end(&json);
 }
 

@@ -26,16 +26,16 @@ static void refuse(struct report *report, const char *name, const char *why)
         merge_unchecked(&report->merge, "%s: %s", name, why);
 }
 
-static void note_skipped(struct report *report, const char *name, struct scan_fault fault,
+static void note_skipped(struct report *report, const char *name, struct skipped_lines skipped,
                          const char *what)
 {
-    if (fault.count == 1)
-        merge_unchecked(&report->merge, "%s: skipped line %" PRIu64 ", with %s", name, fault.line,
+    if (skipped.count == 1)
+        merge_unchecked(&report->merge, "%s: skipped line %" PRIu64 ", with %s", name, skipped.line,
                         what);
-    else if (fault.count)
+    else if (skipped.count)
         merge_unchecked(&report->merge,
                         "%s: skipped %" PRIu64 " lines, from line %" PRIu64 " on, each with %s",
-                        name, fault.count, fault.line, what);
+                        name, skipped.count, skipped.line, what);
 }
 
 static void read_log(struct report *report, const char *path)

@@ -8,7 +8,7 @@ struct counter {
 };
 
 /* The finaliser of SplitMix64. */
-static uint64_t stir(uint64_t x)
+static uint64_t mix64(uint64_t x)
 {
     x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
     x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
@@ -17,7 +17,7 @@ static uint64_t stir(uint64_t x)
 
 uint64_t key_number(uint64_t key, uint64_t number)
 {
-    const uint64_t mixed = stir(stir(key + UINT64_C(0x9e3779b97f4a7c15)) ^ number);
+    const uint64_t mixed = mix64(mix64(key + UINT64_C(0x9e3779b97f4a7c15)) ^ number);
     return mixed + !mixed;
 }
 
@@ -44,7 +44,7 @@ static struct counter *slot_of(const struct counters *counters, uint64_t key)
     return &counters->slots[at];
 }
 
-static bool make_room(struct counters *counters)
+static bool reserve(struct counters *counters)
 {
     if (counters->count < counters->capacity / 8 * 7)
         return true;
@@ -71,7 +71,7 @@ void counters_set(struct counters *counters, uint64_t key, uint64_t value)
 {
     if (counters_get(counters, key) == value)
         return;
-    if (!make_room(counters)) {
+    if (!reserve(counters)) {
         counters->failed = true;
         return;
     }

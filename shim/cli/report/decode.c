@@ -16,7 +16,7 @@ struct decoder {
     enum support *cells;
     size_t cell_capacity;
     struct launch launch;
-    struct frame frames[LOG_MOST_FRAMES];
+    struct frame frames[LOG_MAX_FRAMES];
     struct text message;
 };
 
@@ -123,7 +123,7 @@ static size_t read_stack(struct decoder *decoder)
 {
     const struct json_object *array = json_member(decoder->reader.object, "stack", json_type_array);
     size_t depth = 0;
-    for (; depth < length_of(array) && depth < LOG_MOST_FRAMES; depth++) {
+    for (; depth < length_of(array) && depth < LOG_MAX_FRAMES; depth++) {
         struct json_object *frame = json_object_array_get_idx(array, depth);
         decoder->frames[depth] = (struct frame){
             json_string_at(frame, "function"), json_string_at(frame, "file"),
@@ -180,10 +180,10 @@ static void read_finding(struct decoder *decoder, struct log_record *record)
             record->finding.role = each;
     }
     if (!record->from_process)
-        record->spread =
-            (struct spread){count_at(root, "processes"),      json_string_at(root, "ranks"),
-                            names_at(decoder, "hosts", NULL), time_at(root, "first_time"),
-                            time_at(root, "last_time"),       flag_at(root, "at_least")};
+        record->seen_by =
+            (struct seen_by){count_at(root, "processes"),      json_string_at(root, "ranks"),
+                             names_at(decoder, "hosts", NULL), time_at(root, "first_time"),
+                             time_at(root, "last_time"),       flag_at(root, "at_least")};
 }
 
 static void read_start(struct decoder *decoder, struct log_record *record)

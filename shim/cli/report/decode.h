@@ -6,8 +6,8 @@
 
 /* Far above what cuvet writes, and low enough that no line can exhaust memory. */
 enum {
-    LOG_LONGEST_LINE = 32 << 20,
-    LOG_MOST_FRAMES = 64
+    LOG_MAX_LINE_BYTES = 32 << 20,
+    LOG_MAX_FRAMES = 64
 };
 
 enum log_type {
@@ -26,7 +26,7 @@ struct log_record {
     bool from_process; /* if not, it is from an audit or a report, and has no origin */
     struct origin origin;
     struct finding finding;
-    struct spread spread;     /* of a finding that a report has merged already */
+    struct seen_by seen_by;   /* of a finding that a report has merged already */
     struct summary summary;   /* of a start record too, for `dry_run` */
     struct coverage coverage; /* of a report's summary; `devices` also of a start record */
     struct event event;

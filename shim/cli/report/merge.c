@@ -11,20 +11,20 @@ enum {
 enum counter_kind {
     FIRST_SUMMARY,
     FIRST_START,
-    INCARNATION,
+    RESTART_TIME,
     SEEN,
     FINISHED,
     SUMMARISED,
     ACTIVE,
     FAULT_INDEX,
-    KEPT_INDEX,
+    SAVED_INDEX,
     SAW_FAULT,
     OCCURRENCES,
     ONLY_SERIES, /* of a process: its one series, or SEVERAL */
     ONLY_FAULT,
     ERRORS_SEEN,
-    ERRORS_TOLD,
-    REPEATS_TOLD,
+    ERRORS_REPORTED,
+    REPEATS_REPORTED,
     FIRST_TOTAL /* and one more for each total of a summary */
 };
 
@@ -65,7 +65,7 @@ static struct name_list host_of(const struct log_record *record)
 }
 
 /*
- * A key for whoever wrote a record. A restarted container has the host and pid of its forerunner,
+ * A key for whoever wrote a record. A restarted container can keep the same host and pid,
  * so each start record with another time begins another process. An audit or a report has no pid:
  * each of its records stands for itself.
  */
@@ -86,15 +86,16 @@ static uint64_t source_of(struct merge *merge, const struct log_record *record)
         if (!get(merge, pid, FIRST_START) && (!summarised || now <= summarised))
             set(merge, pid, FIRST_START, now);
         const bool is_first = get(merge, pid, FIRST_START) == now;
-        set(merge, pid, INCARNATION, is_first ? 0 : now);
+        set(merge, pid, RESTART_TIME, is_first ? 0 : now);
         if (!is_first)
             merge->processes += raise_to(merge, key_number(pid, now), SEEN, 1);
     }
-    return key_number(pid, get(merge, pid, INCARNATION));
+    return key_number(pid, get(merge, pid, RESTART_TIME));
 }
 
-/* Of the records of one fault, the gravest is shown, for a real device, with a call site. */
-static uint8_t merit_of(const struct finding *finding)
+/* Which record of a fault is shown: the most severe, then a real device's, then one with a stack.
+ */
+static uint8_t example_priority(const struct finding *finding)
 {
     return (uint8_t)(8 * finding->severity + 2 * (ROLE_TARGET - finding->role) +
                      (finding->stack_depth ? 1U : 0U));
@@ -119,16 +120,16 @@ static bool offer_example(struct merge *merge, struct fault *fault, const struct
 {
     struct finding finding = record->finding;
     const bool shown = fault->disposition == FINDING_SHOWN;
-    if (shown && merit_of(&finding) <= fault->merit)
+    if (shown && example_priority(&finding) <= fault->priority)
         return true;
-    /* A filter can tell records of one fault apart, by their path. It is shown if any of them is.
+    /* A filter may hide only some records of a fault, by their path. Any other one is shown.
      */
     const enum disposition disposition = filter_judge(merge->filter, &finding);
     if (disposition < fault->disposition)
         fault->disposition = (uint8_t)disposition;
     if (disposition != FINDING_SHOWN)
         return true;
-    fault->merit = merit_of(&record->finding);
+    fault->priority = example_priority(&record->finding);
     fault->severity = (uint8_t)finding.severity;
     return spool_put(&merge->spool, record->json, &fault->example, error);
 }
@@ -141,14 +142,14 @@ static void add_time(struct fault *fault, int64_t time_ms)
     fault->last_ms = max64(fault->last_ms, time_ms);
 }
 
-static bool add_spread(struct merge *merge, struct fault *fault, const struct spread *spread)
+static bool add_seen_by(struct merge *merge, struct fault *fault, const struct seen_by *seen_by)
 {
-    count_up(&fault->processes, spread->processes);
-    add_time(fault, spread->first_ms);
-    add_time(fault, spread->last_ms);
-    if (spread->ranks)
-        ranges_parse(&fault->ranks, spread->ranks);
-    return add_names(&merge->hosts, spread->hosts, &fault->hosts);
+    count_up(&fault->processes, seen_by->processes);
+    add_time(fault, seen_by->first_ms);
+    add_time(fault, seen_by->last_ms);
+    if (seen_by->ranks)
+        ranges_parse(&fault->ranks, seen_by->ranks);
+    return add_names(&merge->hosts, seen_by->hosts, &fault->hosts);
 }
 
 static bool add_process(struct merge *merge, struct fault *fault, const struct log_record *record)
@@ -160,7 +161,7 @@ static bool add_process(struct merge *merge, struct fault *fault, const struct l
     return add_names(&merge->hosts, host_of(record), &fault->hosts);
 }
 
-/* A process counts apart what an identity folds: two GPUs of one model, two static kernels. */
+/* A process keeps separate counts under one id for two GPUs of one model, or two static kernels. */
 static uint64_t series_of(uint64_t key, const struct finding *finding)
 {
     key = key_number(key_number(key, (uint64_t)finding->device_number), finding->role);
@@ -173,18 +174,18 @@ static void count_error(struct merge *merge, uint64_t source)
     const uint64_t seen = get(merge, source, ERRORS_SEEN) + 1;
     set(merge, source, ERRORS_SEEN, seen);
     merge->errors_seen++;
-    if (seen > get(merge, source, ERRORS_TOLD))
-        count_up(&merge->errors_told, 1);
+    if (seen > get(merge, source, ERRORS_REPORTED))
+        count_up(&merge->errors_reported, 1);
 }
 
-static void tell_errors(struct merge *merge, uint64_t source, uint64_t told)
+static void take_reported_errors(struct merge *merge, uint64_t source, uint64_t reported)
 {
     const uint64_t seen = get(merge, source, ERRORS_SEEN);
-    const uint64_t before = get(merge, source, ERRORS_TOLD);
+    const uint64_t before = get(merge, source, ERRORS_REPORTED);
     const uint64_t counted = seen > before ? seen : before;
-    if (told > counted) {
-        set(merge, source, ERRORS_TOLD, told);
-        count_up(&merge->errors_told, told - counted);
+    if (reported > counted) {
+        set(merge, source, ERRORS_REPORTED, reported);
+        count_up(&merge->errors_reported, reported - counted);
     }
 }
 
@@ -207,15 +208,17 @@ static void begin_series(struct merge *merge, uint64_t source, uint64_t series,
         set(merge, source, ONLY_FAULT, (uint64_t)(fault - merge->faults));
 }
 
-/* A count is logged at 10, 100..., but if a process has one finding, all its repeats are of that.
+/* Counts are logged only at 10, 100... If a process has one finding, its summary is exact.
  */
-static void tell_repeats(struct merge *merge, uint64_t source, const struct summary *told)
+static void take_reported_repeats(struct merge *merge, uint64_t source,
+                                  const struct summary *reported)
 {
     const uint64_t series = get(merge, source, ONLY_SERIES);
-    count_up(&merge->repeats_told, raise_to(merge, source, REPEATS_TOLD, told->repeats));
-    if (series > SEVERAL && told->errors + told->warnings <= 1)
+    count_up(&merge->repeats_reported,
+             raise_to(merge, source, REPEATS_REPORTED, reported->repeats));
+    if (series > SEVERAL && reported->errors + reported->warnings <= 1)
         count_occurrences(merge, &merge->faults[get(merge, source, ONLY_FAULT)], series,
-                          told->repeats + 1, true);
+                          reported->repeats + 1, true);
 }
 
 static bool take_finding(struct merge *merge, uint64_t source, const struct log_record *record,
@@ -226,7 +229,7 @@ static bool take_finding(struct merge *merge, uint64_t source, const struct log_
     if (!key)
         return out_of_memory(error);
     /* An audit repeats nothing: findings of it that share an identity are about different files. */
-    if (!record->from_process && !record->spread.processes) {
+    if (!record->from_process && !record->seen_by.processes) {
         key = key_string(key_string(key_string(key, finding->object), finding->symbol),
                          finding->message);
         source = 0;
@@ -239,7 +242,7 @@ static bool take_finding(struct merge *merge, uint64_t source, const struct log_
     const uint64_t series = series_of(pair, finding);
     const bool is_new = !get(merge, series, OCCURRENCES);
     count_occurrences(merge, fault, series, finding->count, record->from_process);
-    merge->counts_are_floors |= record->spread.at_least;
+    merge->counts_are_lower_bounds |= record->seen_by.at_least;
     if (is_new && record->from_process)
         begin_series(merge, source, series, fault);
     add_time(fault, record->origin.time_ms);
@@ -247,24 +250,24 @@ static bool take_finding(struct merge *merge, uint64_t source, const struct log_
         count_error(merge, source);
     if (is_new && raise_to(merge, pair, SAW_FAULT, 1) &&
         !(record->from_process ? add_process(merge, fault, record)
-                               : add_spread(merge, fault, &record->spread)))
+                               : add_seen_by(merge, fault, &record->seen_by)))
         return out_of_memory(error);
     return (!is_new && fault->disposition != FINDING_SHOWN) ||
            offer_example(merge, fault, record, error);
 }
 
 /* The entry with this key, which is zeroed if it is new. */
-static struct kept *kept_for(struct merge *merge, struct kept_list *list, enum log_type type,
-                             uint64_t key)
+static struct saved_record *saved_record_for(struct merge *merge, struct saved_records *list,
+                                             enum log_type type, uint64_t key)
 {
     key = key_number(key, type);
-    const uint64_t index = get(merge, key, KEPT_INDEX);
+    const uint64_t index = get(merge, key, SAVED_INDEX);
     if (index)
         return &list->items[index - 1];
     if (!ARRAY_RESERVE(list->items, list->capacity, list->count + 1))
         return NULL;
-    list->items[list->count++] = (struct kept){0};
-    set(merge, key, KEPT_INDEX, list->count);
+    list->items[list->count++] = (struct saved_record){0};
+    set(merge, key, SAVED_INDEX, list->count);
     return &list->items[list->count - 1];
 }
 
@@ -276,12 +279,13 @@ static bool take_event(struct merge *merge, uint64_t source, const struct log_re
     uint64_t key = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         key = key_string(key, parts[i]);
-    struct kept *kept = kept_for(merge, &merge->events, LOG_EVENT, key);
-    if (!kept)
+    struct saved_record *saved_record = saved_record_for(merge, &merge->events, LOG_EVENT, key);
+    if (!saved_record)
         return out_of_memory(error);
-    count_up(&kept->number,
+    count_up(&saved_record->number,
              raise_to(merge, key_number(source, key), OCCURRENCES, record->event_count));
-    return kept->record.size || spool_put(&merge->spool, record->json, &kept->record, error);
+    return saved_record->record.size ||
+           spool_put(&merge->spool, record->json, &saved_record->record, error);
 }
 
 static bool take_inventory(struct merge *merge, uint64_t source, const struct log_record *record,
@@ -291,11 +295,13 @@ static bool take_inventory(struct merge *merge, uint64_t source, const struct lo
         record->type == LOG_KERNEL ? record->kernel.object : record->support.object;
     if (!filter_wants_object(merge->options, object))
         return true;
-    struct kept *kept = kept_for(merge, &merge->inventory, record->type,
-                                 record->from_process ? key_bytes(0, record->json) : source);
-    if (!kept)
+    struct saved_record *saved_record =
+        saved_record_for(merge, &merge->inventory, record->type,
+                         record->from_process ? key_bytes(0, record->json) : source);
+    if (!saved_record)
         return out_of_memory(error);
-    return kept->record.size || spool_put(&merge->spool, record->json, &kept->record, error);
+    return saved_record->record.size ||
+           spool_put(&merge->spool, record->json, &saved_record->record, error);
 }
 
 /* A kernel that had never run may run later, so only a process's latest lists count. */
@@ -310,45 +316,47 @@ static bool keep_lists(struct merge *merge, uint64_t source, const struct log_re
         for (size_t j = 0; j < lists[i].count; j++)
             key = key_string(key_number(key, i), lists[i].items[j]);
     }
-    if (!key && !get(merge, key_number(source, LOG_SUMMARY), KEPT_INDEX))
+    if (!key && !get(merge, key_number(source, LOG_SUMMARY), SAVED_INDEX))
         return true;
-    struct kept *kept = kept_for(merge, &merge->summaries, LOG_SUMMARY, source);
-    if (!kept)
+    struct saved_record *saved_record =
+        saved_record_for(merge, &merge->summaries, LOG_SUMMARY, source);
+    if (!saved_record)
         return out_of_memory(error);
-    if (kept->number == key)
+    if (saved_record->number == key)
         return true;
-    kept->number = key;
-    return spool_put(&merge->spool, record->json, &kept->record, error);
+    saved_record->number = key;
+    return spool_put(&merge->spool, record->json, &saved_record->record, error);
 }
 
 static bool take_summary(struct merge *merge, uint64_t source, const struct log_record *record,
                          struct error *error)
 {
-    const struct summary *told = &record->summary;
+    const struct summary *reported = &record->summary;
     const struct {
         uint64_t *total;
-        uint64_t told;
-    } totals[] = {{&merge->totals.launches, told->launches},
-                  {&merge->totals.graph_launches, told->graph_launches},
-                  {&merge->totals.allocations, told->allocations},
-                  {&merge->totals.suppressed, told->suppressed},
-                  {&merge->totals.substituted, told->substituted},
+        uint64_t reported;
+    } totals[] = {{&merge->totals.launches, reported->launches},
+                  {&merge->totals.graph_launches, reported->graph_launches},
+                  {&merge->totals.allocations, reported->allocations},
+                  {&merge->totals.suppressed, reported->suppressed},
+                  {&merge->totals.substituted, reported->substituted},
                   {&merge->coverage.processes, record->coverage.processes},
                   {&merge->coverage.unfinished, record->coverage.unfinished},
                   {&merge->coverage.hosts, record->coverage.hosts}};
     for (size_t i = 0; i < COUNT_OF(totals); i++)
-        count_up(totals[i].total, raise_to(merge, source, FIRST_TOTAL + i, totals[i].told));
-    if (told->peak_memory > merge->totals.peak_memory)
-        merge->totals.peak_memory = told->peak_memory;
+        count_up(totals[i].total, raise_to(merge, source, FIRST_TOTAL + i, totals[i].reported));
+    if (reported->peak_memory > merge->totals.peak_memory)
+        merge->totals.peak_memory = reported->peak_memory;
     merge->summarised += raise_to(merge, source, SUMMARISED, 1);
-    merge->active += raise_to(merge, source, ACTIVE, told->launches || told->never_launched.count);
-    const bool is_stale = !told->final && get(merge, source, FINISHED);
+    merge->active +=
+        raise_to(merge, source, ACTIVE, reported->launches || reported->never_launched.count);
+    const bool is_stale = !reported->final && get(merge, source, FINISHED);
     if (record->from_process) {
-        merge->finished += raise_to(merge, source, FINISHED, told->final);
-        tell_errors(merge, source, told->errors);
-        tell_repeats(merge, source, told);
+        merge->finished += raise_to(merge, source, FINISHED, reported->final);
+        take_reported_errors(merge, source, reported->errors);
+        take_reported_repeats(merge, source, reported);
     }
-    if (!add_names(&merge->unchecked, told->unchecked, NULL))
+    if (!add_names(&merge->unchecked, reported->unchecked, NULL))
         return out_of_memory(error);
     return is_stale || keep_lists(merge, source, record, error);
 }

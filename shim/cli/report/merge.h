@@ -1,6 +1,6 @@
 /*
- * The records of many logs, folded. Counts in a log only grow, so each is kept as the largest that
- * its process has told, and a total is the sum of those: order and duplicates do not matter.
+ * The merged records of many logs. Counts in a log only grow, so each is kept as the largest that
+ * its process has reported, and a total is the sum of those: order and duplicates do not matter.
  * merge.c takes records in, and merge_write.c writes the result.
  */
 #pragma once
@@ -21,19 +21,19 @@ struct fault {
     int64_t last_ms;
     struct ranges ranks;
     struct ranges hosts; /* numbers in the merge's `hosts` */
-    uint8_t merit;       /* of the example, which a better one replaces */
+    uint8_t priority;    /* of the example, which a better one replaces */
     uint8_t severity;
     uint8_t disposition;
 };
 
 /* An event, a kernel, a row of the matrix, or the lists in a process's latest summary. */
-struct kept {
+struct saved_record {
     struct spooled record;
-    uint64_t number; /* of an event, how often it was told; of a summary, a key of its lists */
+    uint64_t number; /* of an event, its count; of a summary, a key of its lists */
 };
 
-struct kept_list {
-    struct kept *items;
+struct saved_records {
+    struct saved_record *items;
     size_t count;
     size_t capacity;
 };
@@ -49,24 +49,25 @@ struct merge {
     struct fault *faults;
     size_t fault_count;
     size_t fault_capacity;
-    struct kept_list inventory; /* kernels and rows */
-    struct kept_list events;
-    struct kept_list summaries;
+    struct saved_records inventory; /* kernels and rows */
+    struct saved_records events;
+    struct saved_records summaries;
     struct string_table hosts;
     struct string_table devices;
     struct string_table unchecked;
 
     struct summary totals;
-    struct coverage coverage; /* what the summaries of earlier reports told */
+    struct coverage coverage; /* what the summaries of earlier reports say */
     uint64_t processes;       /* those whose own records were read */
     uint64_t finished;
     uint64_t summarised;   /* processes, audits and reports that have a summary */
     uint64_t active;       /* those of them that launched something, or list what they did not */
     uint64_t repeats_seen; /* in the counts of findings */
-    uint64_t repeats_told; /* by summaries */
-    bool counts_are_floors;
+    uint64_t repeats_reported; /* by summaries */
+    bool counts_are_lower_bounds;
     uint64_t errors_seen;
-    uint64_t errors_told; /* at least `errors_seen`; more if a summary counts some that are gone */
+    uint64_t
+        errors_reported; /* at least `errors_seen`; more if a summary counts some that are gone */
 };
 
 /* `merge` is a struct merge: this is a scan's `take`. */

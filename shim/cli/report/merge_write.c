@@ -24,7 +24,7 @@ static bool fetch(struct writer *writer, struct spooled place)
 
 static bool write_inventory(struct writer *writer)
 {
-    const struct kept_list *inventory = &writer->merge->inventory;
+    const struct saved_records *inventory = &writer->merge->inventory;
     for (size_t i = 0; i < inventory->count; i++) {
         if (!fetch(writer, inventory->items[i].record))
             return false;
@@ -38,7 +38,7 @@ static bool write_inventory(struct writer *writer)
 
 static bool write_events(struct writer *writer)
 {
-    const struct kept_list *events = &writer->merge->events;
+    const struct saved_records *events = &writer->merge->events;
     for (size_t i = 0; i < events->count; i++) {
         if (!fetch(writer, events->items[i].record))
             return false;
@@ -50,7 +50,7 @@ static bool write_events(struct writer *writer)
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* The gravest first; then the earliest, which is the likeliest cause of the others. */
+/* The most severe first; then the earliest, which is the likeliest cause of the others. */
 static int fault_order(const void *left, const void *right)
 {
     const struct fault *a = left;
@@ -67,7 +67,7 @@ static int name_order(const void *left, const void *right)
     return strverscmp(*(const char *const *)left, *(const char *const *)right);
 }
 
-/* `hosts` has room for every host. */
+/* `hosts` is large enough for every host. */
 static bool write_fault(struct writer *writer, const struct fault *fault, const char **hosts)
 {
     if (!fetch(writer, fault->example))
@@ -93,10 +93,10 @@ static bool write_fault(struct writer *writer, const struct fault *fault, const 
     qsort(hosts, host_count, sizeof *hosts, name_order);
     struct text ranks = {0};
     ranges_print(&ranks, &fault->ranks);
-    const struct spread spread = {fault->processes,    fault->ranks.count ? ranks.data : NULL,
-                                  {hosts, host_count}, fault->first_ms,
-                                  fault->last_ms,      writer->merge->counts_are_floors};
-    output_merged_finding(writer->output, finding, &spread);
+    const struct seen_by seen_by = {fault->processes,    fault->ranks.count ? ranks.data : NULL,
+                                    {hosts, host_count}, fault->first_ms,
+                                    fault->last_ms,      writer->merge->counts_are_lower_bounds};
+    output_merged_finding(writer->output, finding, &seen_by);
     const bool ok = !ranks.failed || error_set(writer->error, "out of memory");
     text_close(&ranks);
     return ok;
@@ -116,70 +116,70 @@ static bool write_faults(struct writer *writer)
         ok = fault->disposition != FINDING_SHOWN || write_fault(writer, fault, hosts);
         all_shown &= fault->disposition == FINDING_SHOWN;
     }
-    if (all_shown && merge->repeats_told > merge->repeats_seen)
-        count_up(&writer->summary.repeats, merge->repeats_told - merge->repeats_seen);
+    if (all_shown && merge->repeats_reported > merge->repeats_seen)
+        count_up(&writer->summary.repeats, merge->repeats_reported - merge->repeats_seen);
     free(hosts);
     return ok;
 }
 
 /* Names, each with the number of summaries that list it. */
-struct poll {
+struct name_votes {
     struct string_table names;
-    struct counters votes;
+    struct counters counts;
     const char **agreed;
 };
 
-static bool poll_add(struct poll *poll, struct name_list names, uint64_t votes)
+static bool name_votes_add(struct name_votes *votes, struct name_list names, uint64_t weight)
 {
     for (size_t i = 0, number; i < names.count; i++) {
-        if (!string_table_add(&poll->names, names.items[i], &number))
+        if (!string_table_add(&votes->names, names.items[i], &number))
             return false;
         const uint64_t key = key_number(0, number);
-        counters_set(&poll->votes, key, counters_get(&poll->votes, key) + votes);
+        counters_set(&votes->counts, key, counters_get(&votes->counts, key) + weight);
     }
-    return !poll->votes.failed;
+    return !votes->counts.failed;
 }
 
-static bool poll_result(struct poll *poll, uint64_t quorum, struct name_list *result)
+static bool name_votes_result(struct name_votes *votes, uint64_t quorum, struct name_list *result)
 {
-    poll->agreed = calloc(poll->names.count + 1, sizeof *poll->agreed);
-    *result = (struct name_list){poll->agreed, 0};
-    for (size_t i = 0; poll->agreed && i < poll->names.count; i++) {
-        if (counters_get(&poll->votes, key_number(0, i)) >= quorum)
-            poll->agreed[result->count++] = poll->names.items[i];
+    votes->agreed = calloc(votes->names.count + 1, sizeof *votes->agreed);
+    *result = (struct name_list){votes->agreed, 0};
+    for (size_t i = 0; votes->agreed && i < votes->names.count; i++) {
+        if (counters_get(&votes->counts, key_number(0, i)) >= quorum)
+            votes->agreed[result->count++] = votes->names.items[i];
     }
-    return poll->agreed;
+    return votes->agreed;
 }
 
-static void poll_close(struct poll *poll)
+static void name_votes_close(struct name_votes *votes)
 {
-    string_table_close(&poll->names);
-    counters_close(&poll->votes);
-    free(poll->agreed);
+    string_table_close(&votes->names);
+    counters_close(&votes->counts);
+    free(votes->agreed);
 }
 
 /*
  * A kernel that never ran on one rank is a fault. One that a rank never launched is idle, and a
  * suppression is unused, only if the other ranks agree.
  */
-static bool gather_lists(struct writer *writer, struct poll polls[3])
+static bool gather_lists(struct writer *writer, struct name_votes votes[3])
 {
     const struct merge *merge = writer->merge;
-    const struct summary *told = &writer->record.summary;
+    const struct summary *reported = &writer->record.summary;
     struct summary *summary = &writer->summary;
     bool ok = true;
     for (size_t i = 0; ok && i < merge->summaries.count; i++) {
         if (!fetch(writer, merge->summaries.items[i].record))
             return false;
-        ok = poll_add(&polls[0], told->never_ran, 1) &&
-             poll_add(&polls[1], told->never_launched, 1) &&
-             poll_add(&polls[2], told->unused_suppressions, 1);
+        ok = name_votes_add(&votes[0], reported->never_ran, 1) &&
+             name_votes_add(&votes[1], reported->never_launched, 1) &&
+             name_votes_add(&votes[2], reported->unused_suppressions, 1);
     }
     const struct name_list unused_here = filter_unused(merge->filter);
-    ok = ok && poll_add(&polls[2], unused_here, merge->summarised) &&
-         poll_result(&polls[0], 1, &summary->never_ran) &&
-         poll_result(&polls[1], merge->active, &summary->never_launched) &&
-         poll_result(&polls[2], merge->summarised, &summary->unused_suppressions);
+    ok = ok && name_votes_add(&votes[2], unused_here, merge->summarised) &&
+         name_votes_result(&votes[0], 1, &summary->never_ran) &&
+         name_votes_result(&votes[1], merge->active, &summary->never_launched) &&
+         name_votes_result(&votes[2], merge->summarised, &summary->unused_suppressions);
     free((void *)unused_here.items);
     return ok || error_set(writer->error, "out of memory");
 }
@@ -188,7 +188,7 @@ static bool gather_lists(struct writer *writer, struct poll polls[3])
 static bool note_gaps(struct writer *writer, uint64_t unfinished)
 {
     struct merge *merge = writer->merge;
-    const uint64_t lost = merge->errors_told - merge->errors_seen;
+    const uint64_t lost = merge->errors_reported - merge->errors_seen;
     if (unfinished)
         merge_unchecked(merge,
                         "%" PRIu64 " %s no final summary (still running, killed or cut off), so "
@@ -208,8 +208,8 @@ static bool write_summary(struct writer *writer)
 {
     struct merge *merge = writer->merge;
     const uint64_t unfinished = merge->processes - merge->finished;
-    struct poll polls[3] = {0};
-    const bool ok = gather_lists(writer, polls) && note_gaps(writer, unfinished);
+    struct name_votes votes[3] = {0};
+    const bool ok = gather_lists(writer, votes) && note_gaps(writer, unfinished);
     if (ok) {
         struct coverage coverage = merge->coverage;
         count_up(&coverage.processes, merge->processes);
@@ -221,8 +221,8 @@ static bool write_summary(struct writer *writer)
         writer->summary.unchecked = string_table_names(&merge->unchecked);
         output_summary(writer->output, &writer->summary, &coverage);
     }
-    for (size_t i = 0; i < COUNT_OF(polls); i++)
-        poll_close(&polls[i]);
+    for (size_t i = 0; i < COUNT_OF(votes); i++)
+        name_votes_close(&votes[i]);
     return ok;
 }
 
@@ -231,8 +231,8 @@ bool merge_write(struct merge *merge, struct decoder *decoder, struct output *ou
 {
     struct writer writer = {merge, decoder, output, error, .summary = merge->totals};
     writer.summary.final = true;
-    merge->counts_are_floors |=
-        merge->repeats_told > merge->repeats_seen || merge->processes > merge->finished;
+    merge->counts_are_lower_bounds |=
+        merge->repeats_reported > merge->repeats_seen || merge->processes > merge->finished;
     counters_close(&merge->counters);
     const bool ok = write_inventory(&writer) && write_faults(&writer) && write_events(&writer) &&
                     write_summary(&writer);

@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static bool make_room(struct ranges *ranges)
+static bool reserve(struct ranges *ranges)
 {
     if (!ranges->count || ranges->count < ranges->capacity)
         return true;
-    if (ranges->count == RANGES_MOST)
+    if (ranges->count == MAX_RANGES)
         return false;
     const uint16_t capacity = (uint16_t)(2 * ranges->count);
     struct range *many = realloc(ranges->capacity ? ranges->many : NULL, capacity * sizeof *many);
@@ -42,7 +42,7 @@ void ranges_add(struct ranges *ranges, uint32_t first, uint32_t last)
         first = (uint32_t)min64(first, ranges_items(ranges)[end].first);
         last = (uint32_t)max64(last, ranges_items(ranges)[end].last);
     }
-    if (begin == end && !make_room(ranges)) {
+    if (begin == end && !reserve(ranges)) {
         ranges->incomplete = true;
         return;
     }

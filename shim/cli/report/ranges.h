@@ -4,7 +4,7 @@
 #include "policy/base/text.h"
 
 enum {
-    RANGES_MOST = 4096 /* runs; a number that would start another is left out */
+    MAX_RANGES = 4096 /* runs; a number that would start another is left out */
 };
 
 struct range {

@@ -9,11 +9,11 @@ enum {
     BLOCK = 64 << 10
 };
 
-static void note(struct scan *scan, struct scan_fault *fault, uint64_t count)
+static void note(struct scan *scan, struct skipped_lines *skipped, uint64_t count)
 {
-    if (!fault->count)
-        fault->line = scan->lines;
-    fault->count += count;
+    if (!skipped->count)
+        skipped->line = scan->lines;
+    skipped->count += count;
 }
 
 /* Moves to the next place where `word` stands. */
@@ -91,7 +91,7 @@ bool scan_feed(struct scan *scan, struct span bytes, struct error *error)
     while (bytes.size) {
         const uint8_t *end = memchr(bytes.data, '\n', bytes.size);
         const size_t length = end ? (size_t)(end - bytes.data) : bytes.size;
-        scan->overflowed |= length > LOG_LONGEST_LINE - scan->partial.size;
+        scan->overflowed |= length > LOG_MAX_LINE_BYTES - scan->partial.size;
         if (!scan->overflowed)
             text_append(&scan->partial, bytes.data, length);
         if (end && !end_line(scan, error))

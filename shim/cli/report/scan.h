@@ -7,7 +7,7 @@
 #include "shim/cli/report/decode.h"
 
 /* How many lines had some fault, and the first of them. */
-struct scan_fault {
+struct skipped_lines {
     uint64_t count;
     uint64_t line;
 };
@@ -20,10 +20,10 @@ struct scan {
 
     uint64_t records;
     uint64_t lines;
-    struct scan_fault broken; /* records that are cut off, damaged or past a limit */
-    struct scan_fault too_long;
-    struct scan_fault newer;   /* records of a later schema */
-    struct scan_fault as_text; /* records written with --format text */
+    struct skipped_lines broken; /* records that are cut off, damaged or past a limit */
+    struct skipped_lines too_long;
+    struct skipped_lines newer;   /* records of a later schema */
+    struct skipped_lines as_text; /* records written with --format text */
 
     struct text partial; /* the start of a line whose end has not come */
     bool overflowed;

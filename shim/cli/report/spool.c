@@ -16,7 +16,7 @@ static const char *folder(void)
     return given && *given ? given : "/tmp";
 }
 
-static FILE *open_nameless(void)
+static FILE *open_temporary(void)
 {
     struct text path = {0};
     text_printf(&path, "%s/cuvet-report-XXXXXX", folder());
@@ -35,12 +35,12 @@ static bool spill(struct spool *spool, struct error *error)
 {
     struct text *recent = &spool->recent;
     if (!spool->file)
-        spool->file = open_nameless();
+        spool->file = open_temporary();
     if (!spool->file || fwrite(recent->data, 1, recent->size, spool->file) != recent->size ||
         fflush(spool->file))
         return error_set(error, "cannot write a temporary file in %s (%s); set TMPDIR", folder(),
                          strerror(errno));
-    spool->filed += recent->size;
+    spool->bytes_in_file += recent->size;
     text_clear(recent);
     return true;
 }
@@ -49,15 +49,15 @@ bool spool_put(struct spool *spool, struct span bytes, struct spooled *place, st
 {
     if (spool->recent.size > IN_MEMORY && !spill(spool, error))
         return false;
-    *place = (struct spooled){spool->filed + spool->recent.size, bytes.size};
+    *place = (struct spooled){spool->bytes_in_file + spool->recent.size, bytes.size};
     text_append(&spool->recent, bytes.data, bytes.size);
     return !spool->recent.failed || error_set(error, "out of memory");
 }
 
 bool spool_get(struct spool *spool, struct spooled place, struct span *bytes, struct error *error)
 {
-    if (place.offset >= spool->filed) {
-        *bytes = span_of(spool->recent.data + (place.offset - spool->filed), place.size);
+    if (place.offset >= spool->bytes_in_file) {
+        *bytes = span_of(spool->recent.data + (place.offset - spool->bytes_in_file), place.size);
         return true;
     }
     if (!ARRAY_RESERVE(spool->fetched, spool->fetched_capacity, place.size))

@@ -1,6 +1,6 @@
 /*
- * Records put aside until the report is written. Past a few megabytes they go to a nameless file
- * in $TMPDIR, so that memory does not grow with their text. Start from {0}.
+ * Records that are stored until the report is written. Past a few megabytes they go to a temporary
+ * file in $TMPDIR, so that memory does not grow with their text. Start from {0}.
  */
 #pragma once
 
@@ -11,7 +11,7 @@
 
 struct spool {
     FILE *file;
-    uint64_t filed; /* the bytes in the file, which come before those in `recent` */
+    uint64_t bytes_in_file; /* the bytes in the file, which come before those in `recent` */
     struct text recent;
     uint8_t *fetched;
     size_t fetched_capacity;
@@ -24,7 +24,7 @@ struct spooled {
 
 bool spool_put(struct spool *spool, struct span bytes, struct spooled *place, struct error *error);
 
-/* The bytes are good until the next call. */
+/* The bytes are valid until the next call. */
 bool spool_get(struct spool *spool, struct spooled place, struct span *bytes, struct error *error);
 
 void spool_close(struct spool *spool);

@@ -11,7 +11,7 @@ static int compare(const void *a, const void *b)
     return (left > right) - (left < right);
 }
 
-static void sort_and_fold(struct baseline *baseline)
+static void sort_unique(struct baseline *baseline)
 {
     if (!baseline->count)
         return;
@@ -24,12 +24,12 @@ static void sort_and_fold(struct baseline *baseline)
     baseline->count = kept;
 }
 
-/* Many ranks log one fault, so folding before growing keeps memory to the distinct ones. */
+/* Many ranks log one fault, so duplicates are removed before the array grows. */
 static bool add(struct baseline *baseline, uint64_t identity)
 {
     size_t wanted = baseline->count + 1;
     if (baseline->count == baseline->capacity) {
-        sort_and_fold(baseline);
+        sort_unique(baseline);
         wanted = 2 * baseline->count + 1;
     }
     if (!ARRAY_RESERVE(baseline->identities, baseline->capacity, wanted))
@@ -59,7 +59,7 @@ bool baseline_add(struct baseline *baseline, struct span log, struct error *erro
         ok = !line.failed && (!is_finding || add(baseline, identity));
     }
     text_close(&line);
-    sort_and_fold(baseline);
+    sort_unique(baseline);
     if (!ok)
         return error_set(error, "out of memory");
     return any_record || !any_words ||

@@ -5,7 +5,7 @@
 
 #include "policy/base/array.h"
 #include "shim/common/filter/baseline.h"
-#include "shim/common/options/lines.h"
+#include "shim/common/options/settings_file.h"
 #include "shim/common/record/identity.h"
 #include "shim/common/system/file.h"
 #include "shim/common/system/path.h"
@@ -25,7 +25,7 @@ struct filter {
     struct baseline baseline;
 };
 
-static bool add_suppression(struct filter *filter, char *line, const struct lines *lines,
+static bool add_suppression(struct filter *filter, char *line, const struct settings_file *file,
                             struct error *error)
 {
     char *glob = strchr(line, ':');
@@ -40,7 +40,7 @@ static bool add_suppression(struct filter *filter, char *line, const struct line
 
     struct text label = {0};
     text_printf(&label, "%s:%s (%s:%zu)", rule == RULE_COUNT ? "*" : rules[rule].id, glob,
-                path_base(lines->name), lines->number);
+                path_base(file->name), file->number);
     char *copy = strdup(glob);
     if (!copy || label.failed ||
         !ARRAY_RESERVE(filter->suppressions, filter->capacity, filter->count + 1)) {
@@ -55,13 +55,13 @@ static bool add_suppression(struct filter *filter, char *line, const struct line
 void filter_add_suppressions(struct filter *filter, const char *name, struct span bytes,
                              struct complaints *complaints)
 {
-    struct lines lines = {.name = name, .rest = bytes, .complaints = complaints};
+    struct settings_file file = {.name = name, .rest = bytes, .complaints = complaints};
     struct error error;
-    for (char *line; (line = lines_next(&lines));) {
-        if (!add_suppression(filter, line, &lines, &error))
-            lines_complain(&lines, error.message);
+    for (char *line; (line = settings_next_line(&file));) {
+        if (!add_suppression(filter, line, &file, &error))
+            settings_error(&file, error.message);
     }
-    text_close(&lines.line);
+    text_close(&file.line);
 }
 
 void filter_add_baseline(struct filter *filter, const char *name, struct span bytes,
@@ -84,7 +84,7 @@ struct filter *filter_open(const struct options *options, struct complaints *com
     for (size_t i = 0; i < options->suppressions.count; i++) {
         const char *path = options->suppressions.items[i];
         struct text bytes = {0};
-        if (file_read(path, LARGEST_TYPED_FILE, &bytes, &error))
+        if (file_read(path, MAX_SETTINGS_FILE_BYTES, &bytes, &error))
             filter_add_suppressions(filter, path, text_span(&bytes), complaints);
         else
             complain(complaints, "suppressions: %s", error.message);
@@ -158,7 +158,7 @@ static bool is_suppressed(struct filter *filter, const struct finding *finding)
     struct text demangled = {0};
     const char *kernel = finding->kernel;
     bool found = false;
-    /* No early end: each line that matches is in use. */
+    /* The loop does not stop early, because every line that matches must be marked as used. */
     for (size_t i = 0; i < filter->count; i++) {
         struct suppression *suppression = &filter->suppressions[i];
         const char *glob = suppression->glob;

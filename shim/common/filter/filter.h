@@ -10,8 +10,9 @@
 struct filter;
 
 /*
- * Reads the suppressions and baselines. It borrows the options. What cannot be read is complained
- * of and left out. NULL, with a complaint, if memory ran out; the calls below then hide nothing.
+ * Reads the suppressions and baselines. It borrows the options. What cannot be read is left out,
+ * and added to `complaints`. NULL, with a message there, if memory ran out; the calls below then
+ * hide nothing.
  */
 struct filter *filter_open(const struct options *options, struct complaints *complaints);
 void filter_close(struct filter *filter);

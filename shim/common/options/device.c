@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #include "policy/device/catalog.h"
-#include "shim/common/options/lines.h"
 #include "shim/common/options/profile.h"
+#include "shim/common/options/settings_file.h"
 #include "shim/common/options/table.h"
 #include "shim/common/system/file.h"
 
@@ -62,7 +62,7 @@ bool options_find_device(const char *name, struct device *device, struct error *
     if (!path)
         return error_set(error, "out of memory");
     struct text bytes = {0};
-    const bool ok = file_read(path, LARGEST_TYPED_FILE, &bytes, error) &&
+    const bool ok = file_read(path, MAX_SETTINGS_FILE_BYTES, &bytes, error) &&
                     profile_parse(path, text_span(&bytes), device, error) &&
                     (!name[length] || catalog_apply_branch(name + length + 1, device, error));
     text_close(&bytes);

@@ -101,7 +101,7 @@ struct options {
     char *config;
 
     enum command_id command;
-    struct string_list given[OPTION_COUNT]; /* each value, in its plain spelling */
+    struct string_list given[OPTION_COUNT]; /* each value, normalised */
     struct complaints complaints;
 };
 
@@ -110,7 +110,7 @@ void options_close(struct options *options);
 /*
  * The options of the process that we are loaded into, read on the first call. A bad one is left
  * at its default. Nothing is printed here, since each stand-in has a copy of this function: the
- * journal warns of the complaints, once. Never NULL, and never freed.
+ * preload's log prints the errors, once. Never NULL, and never freed.
  */
 const struct options *options_of_process(void);
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "policy/base/words.h"
-#include "shim/common/options/lines.h"
+#include "shim/common/options/settings_file.h"
 #include "shim/common/system/path.h"
 
 enum {
@@ -202,9 +202,9 @@ bool profile_parse(const char *path, struct span bytes, struct device *device, s
 {
     struct reading reading = {.device.cuda_version = UNKNOWN};
     struct complaints complaints = {0};
-    struct lines lines = {.name = path, .rest = bytes, .complaints = &complaints};
-    lines_read_ini(&lines, take_setting, &reading);
-    text_close(&lines.line);
+    struct settings_file file = {.name = path, .rest = bytes, .complaints = &complaints};
+    settings_read_ini(&file, take_setting, &reading);
+    text_close(&file.line);
     if (!complaints.count && !reading.given[HEADING_ARCH])
         complain(&complaints, "%s is not a device profile: it gives no %s", path,
                  headings[HEADING_ARCH]);

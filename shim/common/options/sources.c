@@ -4,7 +4,7 @@
 
 #include "policy/base/array.h"
 #include "policy/base/words.h"
-#include "shim/common/options/lines.h"
+#include "shim/common/options/settings_file.h"
 #include "shim/common/options/table.h"
 #include "shim/common/system/file.h"
 #include "shim/common/system/path.h"
@@ -18,8 +18,8 @@ enum layer {
     LAYER_FLAGS
 };
 
-/* The variable and the flags name the file, yet are applied after it, so they wait in a list. */
-struct waiting {
+/* A setting from the variable or a flag. These can name the config file, but apply after it. */
+struct deferred {
     enum layer layer;
     enum option_id id;
     const char *value; /* borrowed */
@@ -28,7 +28,7 @@ struct waiting {
 struct reading {
     struct options *options;
     enum layer set_by[OPTION_COUNT];
-    struct waiting *waiting;
+    struct deferred *deferred;
     size_t count;
     size_t capacity;
     struct text folder; /* where relative paths start */
@@ -54,10 +54,10 @@ static bool find_option(const char *name, enum option_id *id, const char **value
     return error_set(error, "unknown option '%s'%s", name, nearest_phrase(&nearest).text);
 }
 
-static bool apply(struct reading *reading, struct waiting setting, struct error *error)
+static bool apply(struct reading *reading, struct deferred setting, struct error *error)
 {
     const enum option_kind kind = option_rows[setting.id].kind;
-    /* A stronger source replaces a list, but overrides severities rule by rule. */
+    /* A higher layer replaces a list, but overrides severities rule by rule. */
     if (kind >= KIND_DEVICES && kind != KIND_SEVERITIES &&
         reading->set_by[setting.id] != setting.layer)
         option_reset(reading->options, setting.id);
@@ -66,10 +66,10 @@ static bool apply(struct reading *reading, struct waiting setting, struct error 
                       error);
 }
 
-static void put_aside(struct reading *reading, struct waiting setting)
+static void defer(struct reading *reading, struct deferred setting)
 {
-    if (ARRAY_RESERVE(reading->waiting, reading->capacity, reading->count + 1))
-        reading->waiting[reading->count++] = setting;
+    if (ARRAY_RESERVE(reading->deferred, reading->capacity, reading->count + 1))
+        reading->deferred[reading->count++] = setting;
     else
         complain(&reading->options->complaints, "%s: out of memory", option_rows[setting.id].name);
 }
@@ -105,7 +105,7 @@ static void read_variable(struct reading *reading, char *rest)
     bool unclosed;
     for (char *word; (word = next_word(&rest, &unclosed));) {
         const char *key = strsep(&word, "=");
-        struct waiting setting = {.layer = LAYER_VARIABLE, .value = word};
+        struct deferred setting = {.layer = LAYER_VARIABLE, .value = word};
         struct error error;
         const bool found = find_option(key, &setting.id, &setting.value, options->command, &error);
         /* People paste flags here: "--target t4". */
@@ -116,11 +116,11 @@ static void read_variable(struct reading *reading, char *rest)
         else if (!found)
             complain(&options->complaints, OPTIONS_VARIABLE ": %s", error.message);
         else if (option_is_for(setting.id, options->command))
-            put_aside(reading, setting);
+            defer(reading, setting);
     }
 }
 
-static bool find_flag(const char *argument, struct waiting *setting, enum command_id command,
+static bool find_flag(const char *argument, struct deferred *setting, enum command_id command,
                       struct error *error)
 {
     for (setting->id = 0; setting->id < OPTION_COUNT; setting->id++) {
@@ -141,7 +141,7 @@ static bool find_flag(const char *argument, struct waiting *setting, enum comman
 static size_t read_flag(struct reading *reading, char *const *arguments)
 {
     struct options *options = reading->options;
-    struct waiting setting = {.layer = LAYER_FLAGS};
+    struct deferred setting = {.layer = LAYER_FLAGS};
     struct error error;
     if (!find_flag(arguments[0], &setting, options->command, &error)) {
         complain(&options->complaints, "%s", error.message);
@@ -152,7 +152,7 @@ static size_t read_flag(struct reading *reading, char *const *arguments)
     if (takes_next)
         setting.value = arguments[1];
     if (option_is_for(setting.id, options->command))
-        put_aside(reading, setting);
+        defer(reading, setting);
     else
         complain(&options->complaints, "--%s is not an option of `cuvet %s`",
                  option_rows[setting.id].name, command_names[options->command]);
@@ -210,7 +210,7 @@ static bool take_from_file(void *context, const char *section, const char *key, 
 {
     struct reading *reading = context;
     const enum command_id command = reading->options->command;
-    struct waiting setting = {.layer = LAYER_FILE, .value = value};
+    struct deferred setting = {.layer = LAYER_FILE, .value = value};
     bool ours;
     if (!read_section(section, command, &ours, error) ||
         !find_option(key, &setting.id, &setting.value, command, error))
@@ -230,10 +230,10 @@ static void read_config(struct reading *reading, struct span given)
     const char *path = options->config ? options->config : "config";
     struct text bytes = {0};
     struct error error;
-    struct lines lines = {.name = path, .rest = given, .complaints = &options->complaints};
+    struct settings_file file = {.name = path, .rest = given, .complaints = &options->complaints};
     if (!given.data && options->config) {
-        if (file_read(path, LARGEST_TYPED_FILE, &bytes, &error))
-            lines.rest = text_span(&bytes);
+        if (file_read(path, MAX_SETTINGS_FILE_BYTES, &bytes, &error))
+            file.rest = text_span(&bytes);
         else
             complain(&options->complaints, "%s", error.message);
     }
@@ -244,17 +244,17 @@ static void read_config(struct reading *reading, struct span given)
     if (reading->folder.failed)
         complain(&options->complaints, "cannot read %s: out of memory", path);
     else
-        lines_read_ini(&lines, take_from_file, reading);
+        settings_read_ini(&file, take_from_file, reading);
     text_close(&reading->folder);
     reading->folder = working_folder;
-    text_close(&lines.line);
+    text_close(&file.line);
     text_close(&bytes);
 }
 
-static void apply_waiting(struct reading *reading, bool config)
+static void apply_deferred(struct reading *reading, bool config)
 {
     for (size_t i = 0; i < reading->count; i++) {
-        const struct waiting setting = reading->waiting[i];
+        const struct deferred setting = reading->deferred[i];
         struct error error;
         if ((setting.id == OPTION_CONFIG) == config && !apply(reading, setting, &error))
             complain(&reading->options->complaints, "%s%s: %s",
@@ -281,19 +281,19 @@ void options_read(struct options *options, enum command_id command,
     if (sources->arguments)
         read_arguments(&reading, sources->arguments, operands);
 
-    apply_waiting(&reading, true);
+    apply_deferred(&reading, true);
     if (options->config || sources->config.data)
         read_config(&reading, sources->config);
-    apply_waiting(&reading, false);
+    apply_deferred(&reading, false);
     if (options->simulate_arch && !options->simulate.count && !options->complaints.count)
         complain(&options->complaints, "simulate-arch needs simulate, to name the device");
     options->simulate_arch &= options->simulate.count > 0;
     text_close(&reading.folder);
-    free(reading.waiting);
+    free(reading.deferred);
     free(variable);
 }
 
-static void spell_value(struct text *out, const char *value)
+static void write_value(struct text *out, const char *value)
 {
     if (!strpbrk(value, SPACES "\"'")) {
         text_puts(out, value);
@@ -314,7 +314,7 @@ void options_spell(struct text *out, const struct options *options)
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         for (size_t i = 0; i < options->given[id].count && id != OPTION_CONFIG; i++) {
             text_printf(out, "%s%s=", out->size > start ? " " : "", option_rows[id].name);
-            spell_value(out, options->given[id].items[i]);
+            write_value(out, options->given[id].items[i]);
         }
     }
 }

@@ -1,4 +1,5 @@
-/* The three places that options come from. A flag beats the variable, which beats the file. */
+/* The three places that options come from. Flags override the variable, which overrides the file.
+ */
 #pragma once
 
 #include "shim/common/options/options.h"
@@ -26,5 +27,5 @@ struct operands {
 void options_read(struct options *options, enum command_id command,
                   const struct option_sources *sources, struct operands *operands);
 
-/* Appends the options that were given, as the variable spells them, with the config read in. */
+/* Appends the options that were given, in the syntax of the variable, with the config read in. */
 void options_spell(struct text *out, const struct options *options);

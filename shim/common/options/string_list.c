@@ -45,7 +45,7 @@ void complain(struct complaints *complaints, const char *format, ...)
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    /* It quotes the input, which must not be able to steer a terminal. */
+    /* It quotes the input, so control characters must not reach the terminal. */
     for (char *at = message; *at; at++) {
         if ((unsigned char)*at < ' ' || *at == '\x7f')
             *at = '?';

@@ -14,7 +14,7 @@ bool string_list_add(struct string_list *list, const char *string);
 bool string_list_has(const struct string_list *list, const char *string);
 void string_list_close(struct string_list *list);
 
-/* What is wrong with the user's input: all of it is read, so that one run names every mistake. */
+/* Errors in the user's input. All of it is read, so that one run reports every mistake. */
 struct complaints {
     struct string_list shown; /* the first few */
     size_t count;

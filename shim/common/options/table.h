@@ -50,7 +50,8 @@ void options_default(struct options *options, enum command_id command);
 
 /*
  * Reads one value; NULL means yes for a flag. A relative path starts from `folder`, which is empty
- * or ends in a slash. On failure the option keeps what it had, but for the good items of a list.
+ * or ends in a slash. On failure the option keeps what it had, except that a list gains its valid
+ * items.
  */
 bool option_set(struct options *options, enum option_id id, const char *value, const char *folder,
                 struct error *error);
@@ -61,7 +62,7 @@ void option_reset(struct options *options, enum option_id id);
 /* Appends a DEVICE that means the same from any folder; a built-in name stays as it is. */
 void option_device_from(struct text *out, const char *name, const char *folder);
 
-/* Whether the name is that of a file, but for any "@branch". */
+/* Whether the name is that of a file, ignoring any "@branch". */
 bool option_device_is_file(const char *name);
 
 void substitution_close(struct substitution *substitution);

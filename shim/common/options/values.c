@@ -1,4 +1,4 @@
-/* Reads each kind of value, and keeps it spelled so that it means the same in a child process. */
+/* Reads each kind of value, and normalises it so that it means the same in a child process. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,24 +6,24 @@
 #include <unistd.h>
 
 #include "policy/base/words.h"
-#include "shim/common/options/lines.h"
+#include "shim/common/options/settings_file.h"
 #include "shim/common/options/table.h"
 
 enum {
-    MOST_DEVICES = 256,
+    MAX_DEVICES = 256,
     LONGEST_INTERVAL = 366 * 24 * 3600
 };
 
 _Static_assert(sizeof(enum log_format) == sizeof(int32_t), "a choice is stored as an int32_t");
 
-/* One value on its way into a member of the options. */
+/* One value that is being read into a member of the options. */
 struct setting {
     struct options *options;
     enum option_id id;
     void *member;
     char *value;
     const char *folder;
-    struct text spelled;
+    struct text normalised;
     struct error *error;
 };
 
@@ -36,7 +36,7 @@ static bool read_flag(struct setting *setting)
 {
     if (!words_parse_flag(setting->value, setting->member))
         return error_set(setting->error, "'%s' is not yes or no", setting->value);
-    text_puts(&setting->spelled, *(bool *)setting->member ? "yes" : "no");
+    text_puts(&setting->normalised, *(bool *)setting->member ? "yes" : "no");
     return true;
 }
 
@@ -51,7 +51,7 @@ static bool read_choice(struct setting *setting)
         const char *word = strsep(&rest, "|");
         if (words_equal(word, setting->value)) {
             *(int32_t *)setting->member = index;
-            text_puts(&setting->spelled, word);
+            text_puts(&setting->normalised, word);
             return true;
         }
         nearest_offer(&nearest, word);
@@ -87,12 +87,12 @@ static bool read_number(struct setting *setting)
         *(int64_t *)setting->member = number;
     else
         *(int32_t *)setting->member = (int32_t)number;
-    text_printf(&setting->spelled, "%" PRId64, number);
+    text_printf(&setting->normalised, "%" PRId64, number);
     return true;
 }
 
 /* No shell expands the "~" of a config file, or of --flag=~/path. */
-static void spell_path(struct setting *setting, const char *path)
+static void write_path(struct setting *setting, const char *path)
 {
     const char *home = getenv("HOME");
     const char *folder = path[0] == '/' || !strcmp(path, "-") ? "" : setting->folder;
@@ -102,10 +102,10 @@ static void spell_path(struct setting *setting, const char *path)
     }
     for (; *folder; folder++) {
         if (*folder == '%' && setting->id == OPTION_LOG_FILE)
-            text_puts(&setting->spelled, "%");
-        text_append(&setting->spelled, folder, 1);
+            text_puts(&setting->normalised, "%");
+        text_append(&setting->normalised, folder, 1);
     }
-    text_puts(&setting->spelled, path);
+    text_puts(&setting->normalised, path);
 }
 
 static bool read_path(struct setting *setting)
@@ -121,10 +121,10 @@ static bool read_path(struct setting *setting)
         return error_set(setting->error, "the log never goes to the program's stdout unless you "
                                          "name /dev/stdout");
     if (kind == KIND_LIBRARY && !strchr(setting->value, '/') && access(setting->value, F_OK) != 0)
-        text_puts(&setting->spelled, setting->value);
+        text_puts(&setting->normalised, setting->value);
     else
-        spell_path(setting, setting->value);
-    char *copy = setting->spelled.failed ? NULL : strdup(text_string(&setting->spelled));
+        write_path(setting, setting->value);
+    char *copy = setting->normalised.failed ? NULL : strdup(text_string(&setting->normalised));
     if (!copy)
         return out_of_memory(setting);
     free(*(char **)setting->member);
@@ -132,7 +132,7 @@ static bool read_path(struct setting *setting)
     return true;
 }
 
-/* Every process of a run reads its files anew, and only the first would get a pipe's bytes. */
+/* Every process of a run reads the files again, and only the first would get a pipe's bytes. */
 static bool can_be_read_again(struct setting *setting, const char *path)
 {
     struct stat status;
@@ -148,15 +148,15 @@ static bool can_be_read_again(struct setting *setting, const char *path)
 static bool read_string(struct setting *setting)
 {
     if (option_rows[setting->id].kind == KIND_INPUTS) {
-        spell_path(setting, setting->value);
-        if (!can_be_read_again(setting, text_string(&setting->spelled)))
+        write_path(setting, setting->value);
+        if (!can_be_read_again(setting, text_string(&setting->normalised)))
             return false;
     } else {
-        text_puts(&setting->spelled, setting->value);
+        text_puts(&setting->normalised, setting->value);
     }
-    const char *string = text_string(&setting->spelled);
-    return (!setting->spelled.failed && (string_list_has(setting->member, string) ||
-                                         string_list_add(setting->member, string))) ||
+    const char *string = text_string(&setting->normalised);
+    return (!setting->normalised.failed && (string_list_has(setting->member, string) ||
+                                            string_list_add(setting->member, string))) ||
            out_of_memory(setting);
 }
 
@@ -165,12 +165,12 @@ static bool read_device(struct setting *setting)
     struct device_list *list = setting->member;
     struct device device;
     if (setting->value[0] == '~')
-        spell_path(setting, setting->value);
+        write_path(setting, setting->value);
     else
-        option_device_from(&setting->spelled, setting->value, setting->folder);
-    if (setting->spelled.failed)
+        option_device_from(&setting->normalised, setting->value, setting->folder);
+    if (setting->normalised.failed)
         return out_of_memory(setting);
-    const char *name = text_string(&setting->spelled);
+    const char *name = text_string(&setting->normalised);
     if (!can_be_read_again(setting, name) || !options_find_device(name, &device, setting->error))
         return false;
 
@@ -182,8 +182,8 @@ static bool read_device(struct setting *setting)
             return true;
     }
     const size_t at = option_rows[setting->id].kind == KIND_DEVICE ? 0 : list->count;
-    if (at >= MOST_DEVICES)
-        return error_set(setting->error, "at most %d devices can be named", MOST_DEVICES);
+    if (at >= MAX_DEVICES)
+        return error_set(setting->error, "at most %d devices can be named", MAX_DEVICES);
     struct device *items = realloc(list->items, (at + 1) * sizeof *items);
     if (!items)
         return out_of_memory(setting);
@@ -213,7 +213,7 @@ static bool read_repair(struct setting *setting)
     if (!rule_has_repair(rule))
         return refuse_repair(rule, setting->error);
     setting->options->repair[rule] = true;
-    text_puts(&setting->spelled, rules[rule].id);
+    text_puts(&setting->normalised, rules[rule].id);
     return true;
 }
 
@@ -230,7 +230,7 @@ static bool read_severity(struct setting *setting)
         return false;
     setting->options->severity[rule] = severity;
     setting->options->severity_given[rule] = true;
-    text_printf(&setting->spelled, "%s=%s", rules[rule].id, severity_name(severity));
+    text_printf(&setting->normalised, "%s=%s", rules[rule].id, severity_name(severity));
     return true;
 }
 
@@ -256,13 +256,13 @@ static bool read_substitution(struct setting *setting)
         return error_set(setting->error, "'%s' is not GLOB=FILE[:KERNEL]", setting->value);
     *file++ = '\0';
     const char *glob = string_trim(setting->value);
-    text_printf(&setting->spelled, "%s=", glob);
-    const size_t path_at = setting->spelled.size;
-    spell_path(setting, string_trim(file));
-    if (setting->spelled.failed)
+    text_printf(&setting->normalised, "%s=", glob);
+    const size_t path_at = setting->normalised.size;
+    write_path(setting, string_trim(file));
+    if (setting->normalised.failed)
         return out_of_memory(setting);
 
-    char *path = setting->spelled.data + path_at;
+    char *path = setting->normalised.data + path_at;
     const char *colon = kernel_colon(path);
     const bool named = colon && colon[1];
     struct substitution made = {
@@ -289,7 +289,7 @@ static bool read_substitution(struct setting *setting)
 
 static const struct {
     bool (*read)(struct setting *setting);
-    bool commas; /* part its items */
+    bool commas; /* commas separate its items */
 } kinds[] = {
     [KIND_FLAG] = {read_flag, false},          [KIND_CHOICE] = {read_choice, false},
     [KIND_STATUS] = {read_number, false},      [KIND_SECONDS] = {read_number, false},
@@ -305,12 +305,13 @@ static bool read_item(struct setting *setting)
 {
     const enum option_kind kind = option_rows[setting->id].kind;
     struct string_list *given = &setting->options->given[setting->id];
-    text_clear(&setting->spelled);
+    text_clear(&setting->normalised);
     if (!kinds[kind].read(setting))
         return false;
     if (kind < KIND_DEVICES)
         string_list_close(given);
-    return (!setting->spelled.failed && string_list_add(given, text_string(&setting->spelled))) ||
+    return (!setting->normalised.failed &&
+            string_list_add(given, text_string(&setting->normalised))) ||
            out_of_memory(setting);
 }
 
@@ -344,7 +345,7 @@ bool option_set(struct options *options, enum option_id id, const char *value, c
             setting.error = NULL;
         }
     }
-    text_close(&setting.spelled);
+    text_close(&setting.normalised);
     free(copy);
     return any ? ok
                : error_set(error, "it needs a value: %s",

@@ -42,7 +42,7 @@ static struct workspace *workspace_take(void)
     return work == MAP_FAILED ? NULL : work;
 }
 
-static void workspace_give(struct workspace *work)
+static void workspace_release(struct workspace *work)
 {
     struct workspace *other = atomic_exchange(&spare, work);
     if (other)
@@ -69,7 +69,7 @@ static bool fits_the_stack(const char *symbol)
 static void collect(const char *piece, size_t size, void *opaque)
 {
     struct workspace *work = opaque;
-    /* Back-references let a short symbol spell a name of any length. Give such a one up. */
+    /* With back-references, a short symbol can expand to any length. Stop if it is too long. */
     if (size > sizeof work->name - work->size) {
         setcontext(&work->caller);
         return;
@@ -79,7 +79,7 @@ static void collect(const char *piece, size_t size, void *opaque)
 }
 
 /* makecontext() passes only ints. */
-static void demangle_there(uint32_t high, uint32_t low)
+static void demangle_on_own_stack(uint32_t high, uint32_t low)
 {
     struct workspace *work = (struct workspace *)(uintptr_t)((uint64_t)high << 32 | low);
     const int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
@@ -96,10 +96,10 @@ static void demangle(struct workspace *work, const char *symbol)
         return;
     work->worker.uc_stack = (stack_t){.ss_sp = work->stack, .ss_size = sizeof work->stack};
     work->worker.uc_link = &work->caller;
-    /* The program's handlers, a garbage collector's above all, must not wake on a strange stack. */
+    /* The program's signal handlers, such as a garbage collector's, must not run on our stack. */
     sigfillset(&work->worker.uc_sigmask);
     const uint64_t address = (uintptr_t)work;
-    makecontext(&work->worker, (void (*)(void))demangle_there, 2, (uint32_t)(address >> 32),
+    makecontext(&work->worker, (void (*)(void))demangle_on_own_stack, 2, (uint32_t)(address >> 32),
                 (uint32_t)address);
     if (getcontext(&work->caller) || work->entered)
         return;
@@ -129,7 +129,7 @@ void record_demangle(struct text *out, const char *symbol)
     else
         text_puts(out, symbol);
     if (work)
-        workspace_give(work);
+        workspace_release(work);
     errno = saved_errno;
 }
 

@@ -29,7 +29,7 @@ static size_t decode(const uint8_t *at, uint32_t *character)
 }
 
 /* Controls, line and paragraph separators, and the marks that reorder what follows them. */
-static bool is_active(uint32_t c)
+static bool is_control(uint32_t c)
 {
     return c < 0x20 || (c >= 0x7f && c < 0xa0) || c == 0x61c || c == 0x200e || c == 0x200f ||
            (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
@@ -41,7 +41,7 @@ static bool is_plain(uint32_t c, enum medium medium)
         return true;
     if (medium >= MEDIUM_JSON && (c == '"' || c == '\\'))
         return false;
-    return !is_active(c) && (medium != MEDIUM_SCRIPT || c != '<');
+    return !is_control(c) && (medium != MEDIUM_SCRIPT || c != '<');
 }
 
 static void escape(struct text *out, const char *string, enum medium medium)
@@ -50,7 +50,7 @@ static void escape(struct text *out, const char *string, enum medium medium)
     const uint8_t *run = (const uint8_t *)string;
     const uint8_t *at = run;
     while (*at) {
-        /* Letters, digits and most marks, which no medium minds. */
+        /* Letters, digits and most punctuation never need an escape. */
         if (*at > '"' && *at < 0x7f && *at != '<' && *at != '\\') {
             at++;
             continue;

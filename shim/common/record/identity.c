@@ -1,4 +1,4 @@
-/* Users keep identities in baselines and code scanners. A change here makes all their faults new.
+/* Users store identities in baselines and code scanners, so the hash must never change.
  */
 #include "shim/common/record/identity.h"
 
@@ -22,7 +22,7 @@ static void mix_whole(uint64_t *hash, const char *string)
 }
 
 /* How much of a word stays the same from one build to the next. */
-static size_t lasting_length(const char *word, size_t length)
+static size_t stable_length(const char *word, size_t length)
 {
     static const char *const hashed[] = {"_INTERNAL_", "_GLOBAL__N_"};
     static const char *const versioned[] = {"CUB_", "THRUST_"}; /* CUB_200800_SM_750_900_NS */
@@ -43,7 +43,7 @@ static void mix_kernel(uint64_t *hash, const char *name)
 {
     while (*name) {
         const size_t length = strspn(name, WORD);
-        hash_mix(hash, name, length ? lasting_length(name, length) : 1);
+        hash_mix(hash, name, length ? stable_length(name, length) : 1);
         name += length ? length : 1;
     }
 }

@@ -1,4 +1,4 @@
-/* Writes JSON into a text, minding the commas. `key` is NULL inside an array and at the top. */
+/* Writes JSON into a text, and adds the commas. `key` is NULL inside an array and at the top. */
 #pragma once
 
 #include "shim/common/record/types.h"

@@ -3,17 +3,17 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-struct grave {
+struct abandoned {
     const void *memory;
-    struct grave *next;
+    struct abandoned *next;
 };
 
 void abandon(const void *memory)
 {
-    static _Atomic(struct grave *) graves;
-    struct grave *grave = memory ? malloc(sizeof *grave) : NULL;
-    if (grave) {
-        grave->memory = memory;
-        grave->next = atomic_exchange(&graves, grave);
+    static _Atomic(struct abandoned *) all_abandoned;
+    struct abandoned *abandoned = memory ? malloc(sizeof *abandoned) : NULL;
+    if (abandoned) {
+        abandoned->memory = memory;
+        abandoned->next = atomic_exchange(&all_abandoned, abandoned);
     }
 }

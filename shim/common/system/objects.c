@@ -11,7 +11,7 @@ static atomic_int walking;
 static atomic_int forking;
 
 /* Bounded, so that no order of fork handlers and locks can make it a deadlock. */
-static void wait_for_none(const atomic_int *count)
+static void wait_for_zero(const atomic_int *count)
 {
     for (int tries = 0; tries < 2000 && *count > 0; tries++)
         nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
@@ -20,7 +20,7 @@ static void wait_for_none(const atomic_int *count)
 static void before_fork(void)
 {
     forking++;
-    wait_for_none(&walking);
+    wait_for_zero(&walking);
 }
 
 static void in_parent(void)
@@ -46,7 +46,7 @@ int objects_each(int (*visit)(struct dl_phdr_info *object, size_t size, void *co
     walking++;
     if (forking > 0) {
         walking--;
-        wait_for_none(&forking);
+        wait_for_zero(&forking);
         walking++;
     }
     const int result = dl_iterate_phdr(visit, context);
@@ -54,7 +54,7 @@ int objects_each(int (*visit)(struct dl_phdr_info *object, size_t size, void *co
     return result;
 }
 
-static int ends_so(struct dl_phdr_info *object, size_t size, void *context)
+static int name_ends_with(struct dl_phdr_info *object, size_t size, void *context)
 {
     (void)size;
     const char *ending = *(const char **)context;
@@ -64,7 +64,7 @@ static int ends_so(struct dl_phdr_info *object, size_t size, void *context)
 
 bool objects_have(const char *ending)
 {
-    return objects_each(ends_so, &ending);
+    return objects_each(name_ends_with, &ending);
 }
 
 struct search {

@@ -8,14 +8,14 @@
 
 #include "policy/base/text.h"
 
-/* dl_iterate_phdr(), but a fork waits for it: the child would inherit its lock, held. */
+/* Calls dl_iterate_phdr(). A fork waits for it to end, or the child would inherit a held lock. */
 int objects_each(int (*visit)(struct dl_phdr_info *object, size_t size, void *context),
                  void *context);
 
-/* Whether the path of some loaded object ends so. */
+/* Whether the path of some loaded object has this ending. */
 bool objects_have(const char *ending);
 
-/* It borrows from the loader, so it is good while the object stays loaded. */
+/* It borrows from the loader, so it is valid while the object stays loaded. */
 struct loaded_object {
     const char *name; /* as the loader has it: empty for the program */
     uintptr_t bias;   /* what was added to the addresses in its file */

@@ -13,7 +13,7 @@ struct host_name origin_host(void)
 
 int64_t origin_rank(void)
 {
-    /* Innermost launcher first: srun or mpirun starts one torchrun a node, which starts the ranks.
+    /* Innermost launcher first: srun or mpirun starts one torchrun per node.
      */
     static const char *const variables[] = {
         "RANK",     "OMPI_COMM_WORLD_RANK", "MV2_COMM_WORLD_RANK", "PMIX_RANK",

@@ -18,8 +18,8 @@
 #include "shim/common/system/origin.h"
 
 enum {
-    PATIENCE_MS = 10000,
-    LARGEST_BACKLOG = 1 << 20,
+    TIMEOUT_MS = 10000,
+    MAX_BACKLOG_BYTES = 1 << 20,
     /* Out of the way of the numbers that the program expects open() to give it. */
     FIRST_DESCRIPTOR = 512
 };
@@ -28,8 +28,8 @@ struct stream {
     int fd;
     struct stat file; /* what the descriptor led to when we took it */
     bool cut;         /* the last record stops in mid-line */
-    bool stalled;     /* it took nothing for too long, so it is not waited for again */
-    bool lock_stuck;  /* likewise its lock */
+    bool stalled;     /* a write timed out, so later writes do not wait */
+    bool lock_stuck;  /* the same for its lock */
 };
 
 static struct stream log_file = {.fd = -1};
@@ -43,8 +43,8 @@ static bool same_file(const struct stat *a, const struct stat *b)
 
 /*
  * A pipe keeps only PIPE_BUF bytes together, and NFS does not append atomically. A POSIX lock works
- * on both, parts processes that share a descriptor, and dies with its holder. It covers one byte
- * that no file has.
+ * on both, separates processes that share a descriptor, and is released when its holder dies.
+ * It covers one byte far past the end of any file.
  */
 static int lock_stream(int fd, short type)
 {
@@ -52,10 +52,10 @@ static int lock_stream(int fd, short type)
     return fcntl(fd, F_SETLK, &lock);
 }
 
-static void take_turn(struct stream *stream)
+static void wait_for_lock(struct stream *stream)
 {
     const int64_t deadline =
-        clock_ms(CLOCK_MONOTONIC) + (stream->lock_stuck || stream->stalled ? 0 : PATIENCE_MS);
+        clock_ms(CLOCK_MONOTONIC) + (stream->lock_stuck || stream->stalled ? 0 : TIMEOUT_MS);
     while (lock_stream(stream->fd, F_WRLCK) != 0 && (errno == EAGAIN || errno == EACCES)) {
         if (clock_ms(CLOCK_MONOTONIC) >= deadline) {
             stream->lock_stuck = true;
@@ -66,13 +66,13 @@ static void take_turn(struct stream *stream)
     stream->lock_stuck = false;
 }
 
-static bool wait_for_room(struct stream *stream)
+static bool wait_until_writable(struct stream *stream)
 {
-    const int64_t deadline = clock_ms(CLOCK_MONOTONIC) + (stream->stalled ? 0 : PATIENCE_MS);
-    struct pollfd room = {.fd = stream->fd, .events = POLLOUT};
+    const int64_t deadline = clock_ms(CLOCK_MONOTONIC) + (stream->stalled ? 0 : TIMEOUT_MS);
+    struct pollfd writable = {.fd = stream->fd, .events = POLLOUT};
     int ready;
     do
-        ready = poll(&room, 1, (int)max64(deadline - clock_ms(CLOCK_MONOTONIC), 0));
+        ready = poll(&writable, 1, (int)max64(deadline - clock_ms(CLOCK_MONOTONIC), 0));
     while (ready < 0 && errno == EINTR);
     stream->stalled = ready == 0;
     return !stream->stalled;
@@ -81,10 +81,10 @@ static bool wait_for_room(struct stream *stream)
 /* Returns 0 or an errno. `bytes` becomes what was not written. */
 static int write_bytes(struct stream *stream, struct span *bytes)
 {
-    /* A pipe with room takes this much without blocking. */
+    /* A writable pipe takes this much without blocking. */
     const size_t step = S_ISREG(stream->file.st_mode) ? SIZE_MAX : PIPE_BUF;
     while (bytes->size) {
-        if (!wait_for_room(stream))
+        if (!wait_until_writable(stream))
             return ETIMEDOUT;
         const ssize_t put = write(stream->fd, bytes->data, bytes->size < step ? bytes->size : step);
         if (put > 0) {
@@ -99,16 +99,16 @@ static int write_bytes(struct stream *stream, struct span *bytes)
 
 static int write_whole(struct stream *stream, struct span *bytes)
 {
-    sigset_t deadly;
+    sigset_t write_signals;
     sigset_t mask;
     sigset_t pending;
-    sigemptyset(&deadly);
-    sigaddset(&deadly, SIGPIPE);
-    sigaddset(&deadly, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &deadly, &mask);
+    sigemptyset(&write_signals);
+    sigaddset(&write_signals, SIGPIPE);
+    sigaddset(&write_signals, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &write_signals, &mask);
     sigpending(&pending);
 
-    take_turn(stream);
+    wait_for_lock(stream);
     struct span newline = span_of("\n", stream->cut);
     int cause = write_bytes(stream, &newline);
     if (!cause)
@@ -118,17 +118,16 @@ static int write_whole(struct stream *stream, struct span *bytes)
     /* Takes back the signal that our write raised, unless the program had one waiting. */
     const int raised = cause == EPIPE ? SIGPIPE : cause == EFBIG ? SIGXFSZ : 0;
     if (raised && !sigismember(&pending, raised)) {
-        sigemptyset(&deadly);
-        sigaddset(&deadly, raised);
-        sigtimedwait(&deadly, NULL, &(struct timespec){0});
+        sigemptyset(&write_signals);
+        sigaddset(&write_signals, raised);
+        sigtimedwait(&write_signals, NULL, &(struct timespec){0});
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
     return cause;
 }
 
-/* The flags count too: a file system may hand a deleted file's inode number to the program's next
- * file. */
-static bool holds_log(void)
+/* Checks the flags too, because the program's next file may reuse a deleted log's inode number. */
+static bool log_is_still_open(void)
 {
     struct stat now;
     return log_file.fd >= 0 && fstat(log_file.fd, &now) == 0 && same_file(&now, &log_file.file) &&
@@ -142,11 +141,11 @@ static bool names_a_descriptor(const char *path)
            words_start(path, "/proc/self/fd/");
 }
 
-/* Follows the name, so that a rotated log is made anew; but an open log beats none. */
+/* Reopens the path after a log rotation. If that fails, the old file stays in use. */
 static bool open_log(const char *path)
 {
     struct stat named;
-    if (!holds_log())
+    if (!log_is_still_open())
         log_file.fd = -1;
     const bool is_same = stat(path, &named) == 0 && same_file(&named, &log_file.file);
     if (is_same && log_file.fd >= 0)
@@ -214,11 +213,11 @@ void sink_name_stderr(struct text *out)
 
 static bool was_inherited(const struct stat *file)
 {
-    const char *handed = getenv(SINK_STDERR_VARIABLE);
+    const char *from_command = getenv(SINK_STDERR_VARIABLE);
     char path[48];
     struct stat parents;
     snprintf(path, sizeof path, "/proc/%d/fd/2", getppid());
-    return (handed && !strcmp(handed, name_of(file).text)) ||
+    return (from_command && !strcmp(from_command, name_of(file).text)) ||
            (stat(path, &parents) == 0 && same_file(&parents, file));
 }
 
@@ -257,7 +256,7 @@ void sink_to_stderr(struct span record)
     }
     if (safe && !backlog.size)
         write_whole(&standard_error, &record);
-    if (record.size && backlog.size + record.size <= LARGEST_BACKLOG) {
+    if (record.size && backlog.size + record.size <= MAX_BACKLOG_BYTES) {
         text_append(&backlog, record.data, record.size);
         backlog.failed = false;
     }

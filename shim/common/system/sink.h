@@ -19,5 +19,5 @@ bool sink_to_file(const char *pattern, struct span record, struct error *error);
 /* What stderr cannot take now is kept, up to a limit, and goes out before the next record. */
 void sink_to_stderr(struct span record);
 
-/* For a forked child, whose %p is another, and whose parent will write what was kept. */
+/* For a forked child, which has a new %p. Only the parent writes the records that were kept. */
 void sink_after_fork(void);

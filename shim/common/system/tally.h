@@ -1,7 +1,8 @@
 /*
- * How any process of a run tells `cuvet run` what its exit status depends on, whatever becomes of
- * the log and of the process. The command makes a file of one byte for each fact and names it in a
- * variable; a process empties it, which takes no descriptor, no disk space and no lock.
+ * How any process of a run tells `cuvet run` what its exit status depends on, even if the log is
+ * lost or the process is killed. For each fact, the command makes a file of one byte and names it
+ * in a variable. A process truncates that file, which needs no descriptor, no disk space and no
+ * lock.
  */
 #pragma once
 
@@ -19,8 +20,8 @@ enum tally {
     TALLY_COUNT
 };
 
-/* Each holds paths parted by colons: runs can nest. */
+/* Each holds a list of paths separated by colons, because runs can nest. */
 extern const char *const tally_variables[TALLY_COUNT];
 
-/* Only the first call for a fact does anything. True too if nobody is listening. */
+/* Only the first call for a fact does anything. Also true if there is no `cuvet run`. */
 bool tally_mark(enum tally tally, struct error *error);

@@ -10,7 +10,7 @@
 /* Only on a terminal that has colour, and never with NO_COLOR. */
 static inline bool terminal_has_colour(int fd)
 {
-    const char *refusal = getenv("NO_COLOR");
+    const char *no_color = getenv("NO_COLOR");
     const char *kind = getenv("TERM");
-    return !(refusal && *refusal) && !(kind && !strcmp(kind, "dumb")) && isatty(fd);
+    return !(no_color && *no_color) && !(kind && !strcmp(kind, "dumb")) && isatty(fd);
 }

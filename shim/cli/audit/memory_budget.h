@@ -16,19 +16,19 @@ struct lease {
     struct lease *next;
 };
 
-struct room {
+struct memory_budget {
     uint8_t *block;
     struct lease *leases; /* in the order of their addresses */
     pthread_mutex_t lock;
     pthread_cond_t freed;
 };
 
-void room_open(struct room *room);
-void room_close(struct room *room);
+void memory_budget_open(struct memory_budget *budget);
+void memory_budget_close(struct memory_budget *budget);
 
 /*
  * Waits until `size` bytes are free. One larger than the block waits to be the only lease.
  * A thread may hold one lease at a time.
  */
-void room_take(struct room *room, size_t size, struct lease *lease);
-void room_give(struct room *room, struct lease *lease);
+void memory_budget_acquire(struct memory_budget *budget, size_t size, struct lease *lease);
+void memory_budget_release(struct memory_budget *budget, struct lease *lease);

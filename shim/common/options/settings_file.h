@@ -13,11 +13,11 @@
 #include "shim/common/options/string_list.h"
 
 enum {
-    LARGEST_TYPED_FILE = 16 << 20
+    MAX_SETTINGS_FILE_BYTES = 16 << 20
 };
 
-/* Start from {.name, .rest, .complaints}, and end with text_close(&lines.line). */
-struct lines {
+/* Start from {.name, .rest, .complaints}, and end with text_close(&file.line). */
+struct settings_file {
     const char *name; /* of the file, for messages */
     struct span rest;
     struct complaints *complaints;
@@ -25,18 +25,19 @@ struct lines {
     struct text line;
 };
 
-/* The next line that says something, trimmed, in a buffer that the caller may change; or NULL. */
-char *lines_next(struct lines *lines);
+/* The next line that is not blank or a comment, trimmed, in a buffer that the caller may change; or
+ * NULL. */
+char *settings_next_line(struct settings_file *file);
 
-/* Complains of the current line. */
-void lines_complain(struct lines *lines, const char *message);
+/* Adds an error that names the file and the current line. */
+void settings_error(struct settings_file *file, const char *message);
 
 /* Gets one setting. `value` is NULL for a key that stands alone. */
 typedef bool ini_setting(void *context, const char *section, const char *key, const char *value,
                          struct error *error);
 
-/* Reads all the lines as an INI file, and complains of each that is malformed or refused. */
-void lines_read_ini(struct lines *lines, ini_setting *take, void *context);
+/* Reads all the lines as an INI file, and adds an error for each bad one. */
+void settings_read_ini(struct settings_file *file, ini_setting *take, void *context);
 
 /* Each works in place. Quotes come off only if they enclose the whole string. */
 char *string_trim(char *string);

@@ -1,4 +1,4 @@
-#include "shim/cli/audit/digest.h"
+#include "shim/cli/audit/text_report.h"
 
 #include "policy/base/array.h"
 #include "policy/base/vendor.h"
@@ -28,7 +28,7 @@ struct cause {
     uint32_t kernel_counts[AUDIT_DEVICES + 1]; /* the last is for findings with no device */
 };
 
-struct digest {
+struct text_report {
     struct device_list devices;
     struct table table;
     struct cause *causes;
@@ -37,45 +37,46 @@ struct digest {
     bool failed;
 };
 
-struct digest *digest_open(struct device_list devices)
+struct text_report *text_report_open(struct device_list devices)
 {
-    struct digest *digest = calloc(1, sizeof *digest);
-    if (digest)
-        digest->devices = devices;
-    return digest;
+    struct text_report *report = calloc(1, sizeof *report);
+    if (report)
+        report->devices = devices;
+    return report;
 }
 
-void digest_close(struct digest *digest)
+void text_report_close(struct text_report *report)
 {
-    if (!digest)
+    if (!report)
         return;
-    for (size_t i = 0; i < digest->count; i++) {
-        struct cause *cause = &digest->causes[i];
+    for (size_t i = 0; i < report->count; i++) {
+        struct cause *cause = &report->causes[i];
         free(cause->object);
         free(cause->effect);
         string_list_close(&cause->messages);
         string_list_close(&cause->fixes);
         families_close(&cause->kernels);
     }
-    free(digest->causes);
-    table_close(&digest->table);
-    free(digest);
+    free(report->causes);
+    table_close(&report->table);
+    free(report);
 }
 
-void digest_row(struct digest *digest, const char *object, const enum support *cells)
+void text_report_row(struct text_report *report, const char *object, const enum support *cells)
 {
-    digest->failed |= !table_add(&digest->table, object, cells, digest->devices.count);
+    report->failed |= !table_add(&report->table, object, cells, report->devices.count);
 }
 
-static struct cause *cause_for(struct digest *digest, const struct finding *finding, size_t device)
+static struct cause *cause_for(struct text_report *report, const struct finding *finding,
+                               size_t device)
 {
-    for (size_t i = digest->count; i-- && strcmp(digest->causes[i].object, finding->object) == 0;)
-        if (digest->causes[i].rule == finding->rule &&
-            digest->causes[i].severity == finding->severity)
-            return &digest->causes[i];
-    if (!ARRAY_RESERVE(digest->causes, digest->capacity, digest->count + 1))
+    for (size_t i = report->count; i-- && strcmp(report->causes[i].object, finding->object) == 0;)
+        if (report->causes[i].rule == finding->rule &&
+            report->causes[i].severity == finding->severity)
+            return &report->causes[i];
+    if (!ARRAY_RESERVE(report->causes, report->capacity, report->count + 1))
         return NULL;
-    struct cause *cause = &digest->causes[digest->count];
+    struct cause *cause = &report->causes[report->count];
     *cause = (struct cause){.rule = finding->rule,
                             .severity = finding->severity,
                             .object = strdup(finding->object),
@@ -83,17 +84,18 @@ static struct cause *cause_for(struct digest *digest, const struct finding *find
                             .last_device = SIZE_MAX};
     if (!cause->object)
         return NULL;
-    digest->count++;
+    report->count++;
     /* A kernel's line says enough; a whole library's finding has its count here. */
     if (finding->effect && !finding->kernel)
         cause->effect = strdup(finding->effect);
     return cause;
 }
 
-static void keep(struct digest *digest, struct string_list *list, size_t most, const char *string)
+static void keep(struct text_report *report, struct string_list *list, size_t most,
+                 const char *string)
 {
     if (string && list->count < most && !string_list_has(list, string))
-        digest->failed |= !string_list_add(list, string);
+        report->failed |= !string_list_add(list, string);
 }
 
 /* These name the flag or the driver that each device needs. */
@@ -103,22 +105,22 @@ static bool has_fix_by_device(enum rule_id rule)
            rule == RULE_DRIVER_TOO_OLD;
 }
 
-void digest_finding(struct digest *digest, const struct finding *finding,
-                    const struct device *device)
+void text_report_finding(struct text_report *report, const struct finding *finding,
+                         const struct device *device)
 {
-    const size_t index = device ? (size_t)(device - digest->devices.items) : AUDIT_DEVICES;
-    struct cause *cause = cause_for(digest, finding, index);
+    const size_t index = device ? (size_t)(device - report->devices.items) : AUDIT_DEVICES;
+    struct cause *cause = cause_for(report, finding, index);
     if (!cause) {
-        digest->failed = true;
+        report->failed = true;
         return;
     }
     if (index == cause->first_device)
-        keep(digest, &cause->messages, EXAMPLES, finding->message);
+        keep(report, &cause->messages, EXAMPLES, finding->message);
     if (index != cause->last_device)
-        keep(digest, &cause->fixes, has_fix_by_device(finding->rule) ? AUDIT_DEVICES : 1,
+        keep(report, &cause->fixes, has_fix_by_device(finding->rule) ? AUDIT_DEVICES : 1,
              finding->fix);
     if (finding->kernel && !families_add(&cause->kernels, finding->kernel, index))
-        digest->failed = true;
+        report->failed = true;
     cause->last_device = index;
     cause->kernel_counts[index] += finding->kernel != NULL;
     if (device)
@@ -126,13 +128,14 @@ void digest_finding(struct digest *digest, const struct finding *finding,
 }
 
 /* "t4 (12 kernels), a100 (3)". Nothing if no device or count applies. */
-static void spell_devices(const struct digest *digest, const struct cause *cause, struct text *out)
+static void write_devices(const struct text_report *report, const struct cause *cause,
+                          struct text *out)
 {
     bool has_unit = false;
-    for (size_t i = 0; i < digest->devices.count; i++) {
+    for (size_t i = 0; i < report->devices.count; i++) {
         if (!cause->on_device[i])
             continue;
-        text_printf(out, "%s%s", out->size ? ", " : "", digest->devices.items[i].id);
+        text_printf(out, "%s%s", out->size ? ", " : "", report->devices.items[i].id);
         if (cause->kernel_counts[i] > 1 || (cause->kernel_counts[i] && cause->kernels.count > 1)) {
             const char *unit = cause->kernel_counts[i] == 1 ? " kernel" : " kernels";
             text_printf(out, " (%u%s)", cause->kernel_counts[i], has_unit ? "" : unit);
@@ -169,18 +172,18 @@ static void put_in_brief(const struct cause *cause, const char *devices, struct 
     text_puts(out, "\n");
 }
 
-/* Nobody can act on these, so they share one line unless there is but one library to look at. */
-static bool is_vendor_note(const struct digest *digest, const struct cause *cause)
+/* Nobody can act on these, so they share one line unless only one library is audited. */
+static bool is_vendor_note(const struct text_report *report, const struct cause *cause)
 {
-    return digest->table.count > 1 && cause->severity == SEVERITY_NOTE &&
+    return report->table.count > 1 && cause->severity == SEVERITY_NOTE &&
            cause->rule != RULE_UNCHECKED && vendor_library(cause->object);
 }
 
-static void put_vendor_notes(const struct digest *digest, struct text *out)
+static void put_vendor_notes(const struct text_report *report, struct text *out)
 {
     bool has_rule[RULE_COUNT] = {false};
-    for (size_t i = 0; i < digest->count; i++)
-        has_rule[digest->causes[i].rule] |= is_vendor_note(digest, &digest->causes[i]);
+    for (size_t i = 0; i < report->count; i++)
+        has_rule[report->causes[i].rule] |= is_vendor_note(report, &report->causes[i]);
     size_t said = 0;
     for (size_t rule = 0; rule < RULE_COUNT; rule++)
         if (has_rule[rule])
@@ -189,22 +192,23 @@ static void put_vendor_notes(const struct digest *digest, struct text *out)
     text_puts(out, said ? "\n" : "");
 }
 
-void digest_write(const struct digest *digest, const struct record_style *style, struct text *out)
+void text_report_write(const struct text_report *report, const struct record_style *style,
+                       struct text *out)
 {
-    out->failed |= digest->failed;
-    if (digest->failed)
+    out->failed |= report->failed;
+    if (report->failed)
         return;
-    table_write(&digest->table, digest->devices, style->colour, out);
+    table_write(&report->table, report->devices, style->colour, out);
     struct text devices = {0};
     size_t shown = 0;
     bool has_more = false;
     for (int severity = SEVERITY_ERROR; severity >= SEVERITY_NOTE; severity--) {
-        for (size_t i = 0; i < digest->count; i++) {
-            const struct cause *cause = &digest->causes[i];
-            if ((int)cause->severity != severity || is_vendor_note(digest, cause))
+        for (size_t i = 0; i < report->count; i++) {
+            const struct cause *cause = &report->causes[i];
+            if ((int)cause->severity != severity || is_vendor_note(report, cause))
                 continue;
             text_clear(&devices);
-            spell_devices(digest, cause, &devices);
+            write_devices(report, cause, &devices);
             has_more |= !families_are_all_named(&cause->kernels) || shown >= CAUSES_IN_FULL;
             if (shown++ < CAUSES_IN_FULL)
                 put_in_full(cause, text_string(&devices), style, out);
@@ -213,7 +217,7 @@ void digest_write(const struct digest *digest, const struct record_style *style,
         }
     }
     text_close(&devices);
-    put_vendor_notes(digest, out);
+    put_vendor_notes(report, out);
     if (has_more)
         text_puts(
             out,

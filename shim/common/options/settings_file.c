@@ -1,9 +1,9 @@
-#include "shim/common/options/lines.h"
+#include "shim/common/options/settings_file.h"
 
 #define BOM "\xef\xbb\xbf"
 
 enum {
-    LONGEST_INI_LINE = 16384
+    MAX_INI_LINE_BYTES = 16384
 };
 
 /* The bytes of a space at the start of `at`, counting the no-break space of pasted text. */
@@ -53,32 +53,32 @@ static void cut_comment(char *line)
     }
 }
 
-char *lines_next(struct lines *lines)
+char *settings_next_line(struct settings_file *file)
 {
-    struct span *rest = &lines->rest;
-    if (!lines->number && rest->size && memchr(rest->data, 0, rest->size)) {
+    struct span *rest = &file->rest;
+    if (!file->number && rest->size && memchr(rest->data, 0, rest->size)) {
         const bool wide = span_u16(*rest, 0) == 0xfeff || span_u16(*rest, 0) == 0xfffe;
-        complain(lines->complaints, "%s is %s", lines->name,
+        complain(file->complaints, "%s is %s", file->name,
                  wide ? "in UTF-16; save it as UTF-8" : "not a text file in UTF-8");
         rest->size = 0;
     }
     while (rest->size) {
-        /* On any line, because files get joined with cat. */
+        /* A BOM can start any line, because files get joined with cat. */
         while (span_starts(*rest, BOM))
             *rest = span_after(*rest, strlen(BOM));
         size_t length = 0;
         while (length < rest->size && rest->data[length] != '\n' && rest->data[length] != '\r')
             length++;
-        text_clear(&lines->line);
-        text_append(&lines->line, rest->data, length);
+        text_clear(&file->line);
+        text_append(&file->line, rest->data, length);
         *rest = span_after(*rest, length);
         *rest = span_after(*rest, span_starts(*rest, "\r\n") ? 2 : 1);
-        lines->number++;
-        if (lines->line.failed) {
-            lines_complain(lines, "out of memory");
+        file->number++;
+        if (file->line.failed) {
+            settings_error(file, "out of memory");
             continue;
         }
-        char *line = string_trim(lines->line.data);
+        char *line = string_trim(file->line.data);
         cut_comment(line);
         if (*string_trim(line))
             return line;
@@ -86,9 +86,9 @@ char *lines_next(struct lines *lines)
     return NULL;
 }
 
-void lines_complain(struct lines *lines, const char *message)
+void settings_error(struct settings_file *file, const char *message)
 {
-    complain(lines->complaints, "%s:%zu: %s", lines->name, lines->number, message);
+    complain(file->complaints, "%s:%zu: %s", file->name, file->number, message);
 }
 
 /* "key = value", "key: value" or "key". */
@@ -109,16 +109,16 @@ static bool read_section(const char *line, struct text *section, struct error *e
     return !section->failed || error_set(error, "out of memory");
 }
 
-void lines_read_ini(struct lines *lines, ini_setting *take, void *context)
+void settings_read_ini(struct settings_file *file, ini_setting *take, void *context)
 {
     struct text section = {0};
     struct error error;
-    for (char *line; !section.failed && (line = lines_next(lines));) {
-        if (strlen(line) > LONGEST_INI_LINE)
-            lines_complain(lines, "the line is too long");
+    for (char *line; !section.failed && (line = settings_next_line(file));) {
+        if (strlen(line) > MAX_INI_LINE_BYTES)
+            settings_error(file, "the line is too long");
         else if (*line == '[' ? !read_section(line, &section, &error)
                               : !read_setting(line, text_string(&section), take, context, &error))
-            lines_complain(lines, error.message);
+            settings_error(file, error.message);
     }
     text_close(&section);
 }
