@@ -32,28 +32,28 @@ bool module_can_unpack(const struct code_entry *entry, struct error *error)
     return true;
 }
 
-static bool decompress(const struct code_entry *entry, void *room, struct error *error)
+static bool decompress(const struct code_entry *entry, void *buffer, struct error *error)
 {
     const struct span stored = entry->stored;
     const size_t size = (size_t)entry->size;
-    if (!room)
+    if (!buffer)
         return error_set(error, "out of memory for an image of %s", words_size(size).text);
     if (entry->codec == CODEC_ZSTD)
-        return ZSTD_decompress(room, size, stored.data, stored.size) == size ||
+        return ZSTD_decompress(buffer, size, stored.data, stored.size) == size ||
                error_set(error, "its Zstandard data is damaged");
     return (stored.size <= LZ4_MAX_INPUT_SIZE &&
-            LZ4_decompress_safe((const char *)stored.data, room, (int)stored.size, (int)size) ==
+            LZ4_decompress_safe((const char *)stored.data, buffer, (int)stored.size, (int)size) ==
                 (int)size) ||
            error_set(error, "its LZ4 data is damaged");
 }
 
-bool module_unpack_into(const struct code_entry *entry, void *room, struct span *plain,
+bool module_unpack_into(const struct code_entry *entry, void *buffer, struct span *plain,
                         struct error *error)
 {
     if (!module_can_unpack(entry, error) ||
-        (entry->codec != CODEC_NONE && !decompress(entry, room, error)))
+        (entry->codec != CODEC_NONE && !decompress(entry, buffer, error)))
         return false;
-    *plain = entry->codec == CODEC_NONE ? entry->stored : span_of(room, (size_t)entry->size);
+    *plain = entry->codec == CODEC_NONE ? entry->stored : span_of(buffer, (size_t)entry->size);
     while (entry->kind == CODE_PTX && plain->size && !span_u8(*plain, plain->size - 1))
         plain->size--;
     return true;

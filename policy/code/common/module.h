@@ -52,7 +52,7 @@ bool module_unpack(const struct code_entry *entry, struct text *scratch, struct 
                    struct error *error);
 
 /* The same, into the caller's buffer of `size` bytes. An uncompressed entry needs no buffer. */
-bool module_unpack_into(const struct code_entry *entry, void *room, struct span *plain,
+bool module_unpack_into(const struct code_entry *entry, void *buffer, struct span *plain,
                         struct error *error);
 
 /* Whether module_unpack() would try: the entry is of a known kind and within the limits. */

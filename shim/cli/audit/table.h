@@ -1,8 +1,8 @@
 /* The library-by-device table of the text report. */
 #pragma once
 
-#include "policy/rules/support.h"
 #include "policy/audit/survey.h"
+#include "policy/rules/support.h"
 #include "shim/common/options/options.h"
 
 struct table_row {

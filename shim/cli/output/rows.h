@@ -22,7 +22,7 @@ struct support_row {
     const char *object;
     const char *symbol;
     const char *kernel;         /* NULL: demangled from the symbol */
-    const char *const *devices; /* spelt as the findings' `device` is, to join the two */
+    const char *const *devices; /* the same names as in findings, to join the two */
     const enum support *cells;  /* one for each device */
     size_t count;
 };

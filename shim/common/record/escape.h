@@ -7,7 +7,7 @@
 
 #include "policy/base/text.h"
 
-/* For a terminal: controls, line breaks and direction marks are spelt out as \xNN or \uNNNN. */
+/* For a terminal: controls, line breaks and direction marks are written as \xNN or \uNNNN. */
 void escape_terminal(struct text *out, const char *string);
 
 /* The inside of a JSON string, without the quotes. */

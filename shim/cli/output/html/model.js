@@ -20,7 +20,7 @@ const STATUSES = {
 // The statuses that one rule alone explains.
 const OWN_RULES = { jit: "ptx-jit", stub: "stub-kernel", unknown: "unchecked" };
 
-// Controls and direction marks are spelt out, so that one name cannot look like another.
+// Controls and direction marks are escaped, so that one name cannot look like another.
 function visible(text) {
   const active = /[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g;
   return text.replace(active, (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));

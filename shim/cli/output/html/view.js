@@ -136,7 +136,7 @@ function overview() {
     items.length ? [element("ul", "", few(items, (item) => element("li", "", item)))] : [];
   const causes = ruleCounts().map(({ rule, severity, count }) => [
     tag(severity, severity), link(rule, () => navigate({ tab: "findings", rule })), grouped(count)]);
-  const told = (event) => [event.action, event.kernel ?? event.object, event.message]
+  const describeEvent = (event) => [event.action, event.kernel ?? event.object, event.message]
     .filter(Boolean).join(": ");
   const used = new Set(model.libraries.flatMap((library) =>
     [library, ...library.kernels].flatMap((row) => [...row.statuses.values()])));
@@ -154,7 +154,7 @@ function overview() {
     definitions(numbers),
     ...section("Findings by rule", causes.length ? [table(null, causes)] : []),
     ...section("Not checked", list(summary.unchecked)),
-    ...section("Events", list(model.events.map(told))),
+    ...section("Events", list(model.events.map(describeEvent))),
     ...section("Never ran", list(summary.never_ran)),
     ...section("Never launched", list(summary.never_launched)),
     ...section("Unused suppressions", list(summary.unused_suppressions)),
