@@ -162,13 +162,15 @@ static void large()
     const size_t size = 30ull << 30;
     CUdeviceptr first, second, third;
     size_t available = 0, total = 0;
+    size_t before = 0;
+    OK(cuMemGetInfo(&before, &total));
     OK(cuMemAlloc(&first, size));
     OK(cuMemAlloc(&second, size));
     EXPECT(2, cuMemAlloc(&third, size));
     OK(cuMemsetD8(first, 0, size));
     OK(cuMemcpyDtoD(second, first, 512 << 20));
     OK(cuMemGetInfo(&available, &total));
-    HOLDS(total - available == 2 * size);
+    HOLDS(before - available == 2 * size);
     OK(cuMemFree(first));
     OK(cuMemAlloc(&third, size));
     // Not getrusage(), whose peak starts from that of the process that forked this one.

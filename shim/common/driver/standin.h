@@ -2,6 +2,21 @@
 #pragma once
 
 #include "policy/device/device.h"
+#include "shim/common/driver/host_rows.h"
+
+enum host_read_kind {
+    HOST_READ_COPY,
+    HOST_READ_DIRECT, /* a wait, after which the host can see a kernel's managed or mapped memory */
+    HOST_READ_RESULT  /* a library's result, returned through a host pointer */
+};
+
+/* Something that the program got from a device. */
+struct host_read {
+    enum host_read_kind kind;
+    struct host_rows rows; /* where it went; empty if that is not known */
+    bool computed;         /* it is what a GPU would have given */
+    uint64_t uploaded;     /* the bytes that the program had copied to the devices by then */
+};
 
 #pragma GCC visibility push(default)
 
@@ -22,6 +37,13 @@ void cuvet_dry_run_written(const void *address);
  * Where it is missing, the stand-ins write to stderr.
  */
 void cuvet_dry_run_trouble(const char *message);
+
+/* Exported by libcuvet.so, and called with no lock held. It may fill the rows, or end the process.
+ */
+void cuvet_dry_run_read(const struct host_read *read);
+
+/* Exported by libcuvet.so: a device's memory in use, `overhead` included, is at a new high. */
+void cuvet_dry_run_peak(uint64_t used, uint64_t overhead, int64_t capacity);
 
 #pragma GCC visibility pop
 

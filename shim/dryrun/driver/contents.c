@@ -1,80 +1,155 @@
 #include "shim/dryrun/driver/contents.h"
 
-#include <search.h>
+#include "shim/common/driver/packed_arguments.h"
+#include "shim/dryrun/driver/memory.h"
+#include "shim/dryrun/driver/pieces.h"
 
-#include "shim/common/driver/standin.h"
-
-/* What one copy or fill wrote. Neighbours stay apart, as they are different arrays. */
-struct piece {
-    CUdeviceptr start, end;
+enum {
+    LARGEST_POINTER_TABLE = 64 << 10, /* how much of an upload is searched for addresses */
+    LARGEST_SCALAR = 8,
+    FIRST_ADDRESS = 1 << 16
 };
 
-static void *tree;
+static uint64_t kernels_run, uploaded;
+static bool direct_write;
+static bool mappings_exposed; /* all at once: an array can span many, and one can alias another */
 
-/* Pieces that overlap are equal. */
-static int compare_pieces(const void *left, const void *right)
+/* The host reads and writes managed and pinned memory without any call. */
+static bool is_device_only(const struct allocation *allocation)
 {
-    const struct piece *a = left, *b = right;
-    return a->end <= b->start ? -1 : b->end <= a->start;
+    return allocation && allocation->kind == MEMORY_DEVICE;
 }
 
-static struct piece *find_piece(CUdeviceptr start, CUdeviceptr end)
+static bool is_exposed(const struct allocation *allocation)
 {
-    struct piece *const *found = tfind(&(struct piece){start, end}, &tree, compare_pieces);
-    return found ? *found : NULL;
+    return allocation->exposed || allocation->origin == ORIGIN_VARIABLE ||
+           (allocation->origin == ORIGIN_MAPPED && mappings_exposed);
 }
 
-/* Without memory the range counts as uncomputed, which is the safe side. */
-static void add_piece(CUdeviceptr start, CUdeviceptr end)
+static struct allocation *allocation_pointed_at(uint64_t word)
 {
-    struct piece *piece = start < end ? malloc(sizeof *piece) : NULL;
-    if (!piece)
+    return word >= FIRST_ADDRESS && !(word >> 56) ? allocation_at(word) : NULL;
+}
+
+void contents_expose(CUdeviceptr address)
+{
+    struct allocation *allocation = allocation_pointed_at(address);
+    if (!allocation)
         return;
-    *piece = (struct piece){start, end};
-    if (!tsearch(piece, &tree, compare_pieces))
-        free(piece);
-}
-
-static struct piece take_piece(struct piece *piece)
-{
-    const struct piece taken = *piece;
-    tdelete(piece, &tree, compare_pieces);
-    free(piece);
-    return taken;
-}
-
-void contents_set(CUdeviceptr start, size_t size, bool is_true)
-{
-    const CUdeviceptr end = start + size;
-    for (struct piece *found; size && (found = find_piece(start, end));) {
-        const struct piece old = take_piece(found);
-        add_piece(old.start, start);
-        add_piece(end, old.end);
-    }
-    if (is_true)
-        add_piece(start, end);
-}
-
-void contents_touch(CUdeviceptr address)
-{
-    struct piece *piece = find_piece(address, address + 1);
+    allocation->exposed = true;
+    mappings_exposed |= allocation->origin == ORIGIN_MAPPED;
+    direct_write |= !is_device_only(allocation);
+    struct piece *piece = piece_at(address);
     if (piece)
-        take_piece(piece);
+        piece->was_argument = true;
 }
 
-bool contents_are_true(CUdeviceptr start, size_t size)
+static void expose_words(struct span bytes)
 {
+    for (size_t at = 0; span_has(bytes, at, sizeof(uint64_t)); at += sizeof(uint64_t))
+        contents_expose(span_u64(bytes, at));
+}
+
+void contents_expose_arguments(const struct function *function, void *const *arguments,
+                               void *const *extra)
+{
+    expose_words(packed_arguments(extra));
+    for (size_t i = 0; arguments && i < function->code->parameter_count; i++)
+        if (arguments[i])
+            expose_words(span_of(arguments[i], function->code->parameters[i].size));
+    const struct code_image *image = function->module->image;
+    for (size_t i = 0; i < image->variable_count; i++)
+        direct_write |= image->variables[i].is_managed;
+}
+
+void contents_kernel_ran(void)
+{
+    kernels_run++;
+}
+
+void contents_filled(CUdeviceptr start, size_t size)
+{
+    if (allocation_at(start))
+        pieces_add((struct piece){start, start + size, kernels_run, false});
+}
+
+static bool is_computed(const struct allocation *allocation, CUdeviceptr start, size_t size)
+{
+    if (!allocation || allocation->kind == MEMORY_PINNED || !is_exposed(allocation) || !kernels_run)
+        return true;
     for (CUdeviceptr at = start; at < start + size;) {
-        const struct piece *piece = find_piece(at, at + 1);
-        if (!piece)
+        const struct piece *piece = piece_at(at);
+        if (!piece || piece->written_at != kernels_run)
             return false;
         at = piece->end;
     }
     return true;
 }
 
-void cuvet_dry_run_written(const void *address)
+/*
+ * Whether uncomputed memory probably holds what the program expects: an input that kernels only
+ * read. A caching allocator also hands out the place of an old input as a kernel's output. Those
+ * bytes must not come back, since a float that is taken for a count asks for gigabytes.
+ */
+static bool holds_an_input(const struct allocation *allocation, CUdeviceptr start, size_t size)
 {
-    SCOPED_LOCK guard = driver_lock();
-    contents_touch((uintptr_t)address);
+    if (!is_device_only(allocation) || allocation->origin == ORIGIN_VARIABLE)
+        return true;
+    for (CUdeviceptr at = start; at < start + size;) {
+        const struct piece *piece = piece_at(at);
+        if (!piece)
+            return false;
+        const size_t length = piece->end - piece->start;
+        const bool is_read_whole = piece->start >= start && piece->end <= start + size;
+        if (piece->was_argument && length != allocation->size &&
+            !(is_read_whole && length > LARGEST_SCALAR))
+            return false;
+        at = piece->end;
+    }
+    return true;
+}
+
+static void note_upload(const uint8_t *bytes, size_t size)
+{
+    uploaded += size;
+    expose_words(span_of(bytes, size < LARGEST_POINTER_TABLE ? size : LARGEST_POINTER_TABLE));
+}
+
+bool contents_copy(CUdeviceptr to, CUdeviceptr from, size_t size)
+{
+    const struct allocation *source = allocation_at(from);
+    struct allocation *destination = allocation_at(to);
+    const bool to_device = destination && destination->kind != MEMORY_PINNED;
+    const bool computed = is_computed(source, from, size);
+    const bool has_values = computed || holds_an_input(source, from, size);
+
+    uint8_t *bytes = (uint8_t *)(uintptr_t)to;
+    if (has_values)
+        backing_copy(bytes, (const uint8_t *)(uintptr_t)from, size);
+    else if (!is_device_only(destination) || destination->origin == ORIGIN_VARIABLE)
+        backing_zero(destination ? destination->backing : BACKING_FOREIGN, bytes, size);
+    if (!to_device)
+        return computed;
+
+    if (has_values)
+        pieces_add((struct piece){to, to + size, computed ? kernels_run : NEVER_COMPUTED, false});
+    else
+        pieces_remove(to, to + size);
+    if (!computed)
+        contents_expose(to);
+    if (!source || source->kind == MEMORY_PINNED)
+        note_upload(bytes, size);
+    return computed;
+}
+
+bool contents_take_direct_write(void)
+{
+    const bool happened = direct_write;
+    direct_write = false;
+    return happened;
+}
+
+uint64_t contents_uploaded(void)
+{
+    return uploaded;
 }

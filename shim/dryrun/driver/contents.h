@@ -1,15 +1,37 @@
 /*
- * Which bytes of device memory hold true values. Those that a copy or a fill wrote do, until a
- * kernel or a library is handed an address among them. All others were never computed.
+ * Which bytes of device memory hold what a GPU's would.
+ *
+ * An allocation is exposed once a kernel could know its address: as an argument, inside data that
+ * was uploaded, or as a variable. From then on any kernel may write anywhere in it, so its bytes
+ * are computed only if a copy or a fill wrote them after the last kernel. This errs on the side of
+ * calling a true value uncomputed.
  */
 #pragma once
 
-#include "shim/dryrun/driver/object.h"
+#include "shim/dryrun/driver/library.h"
 
-/* The range now holds true values, or no longer does. */
-void contents_set(CUdeviceptr start, size_t size, bool is_true);
+/* A kernel can reach the allocation that holds this address, if there is one. */
+void contents_expose(CUdeviceptr address);
 
-/* A kernel got this address: the whole piece that was written around it may have changed. */
-void contents_touch(CUdeviceptr address);
+/* The same for a kernel's arguments, in either form of cuLaunchKernel. */
+void contents_expose_arguments(const struct function *function, void *const *arguments,
+                               void *const *extra);
 
-bool contents_are_true(CUdeviceptr start, size_t size);
+/* A kernel would have run. */
+void contents_kernel_ran(void);
+
+/* A fill has written this range. */
+void contents_filled(CUdeviceptr start, size_t size);
+
+/*
+ * Copies between any two kinds of memory. False if the source was not computed; the host then gets
+ * zeros, unless the source still holds an array that it uploaded.
+ */
+bool contents_copy(CUdeviceptr to, CUdeviceptr from, size_t size);
+
+/* Whether, since the last such call, uncomputed values may have reached managed or mapped memory.
+ */
+bool contents_take_direct_write(void);
+
+/* The bytes that the host has copied to the devices so far. */
+uint64_t contents_uploaded(void);

@@ -1,6 +1,7 @@
 #include "shim/dryrun/driver/context.h"
 
 #include "policy/base/array.h"
+#include "shim/dryrun/driver/account.h"
 
 static _Thread_local struct weak stack[32];
 static _Thread_local size_t depth;
@@ -28,9 +29,34 @@ CUresult context_find(CUcontext handle, struct context **context)
     return driver_ready() ?: found ? usable(found, context) : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-static void release_context(void *context)
+static void update_overhead(struct context *context)
 {
-    free(((struct context *)context)->peers);
+    const uint64_t bytes = context->limits[CU_LIMIT_STACK_SIZE];
+    account_set_overhead(
+        context->gpu, &context->overhead,
+        context->active ? account_context_overhead(context->gpu, bytes, (uint64_t)context->modules)
+                        : 0);
+}
+
+void context_count_modules(struct context *context, int32_t change)
+{
+    context->modules += change;
+    update_overhead(context);
+}
+
+void context_grow_stack(struct context *context, int64_t bytes)
+{
+    if (bytes <= (int64_t)context->limits[CU_LIMIT_STACK_SIZE])
+        return;
+    context->limits[CU_LIMIT_STACK_SIZE] = (size_t)bytes;
+    update_overhead(context);
+}
+
+static void release_context(void *object)
+{
+    struct context *context = object;
+    account_set_overhead(context->gpu, &context->overhead, 0);
+    free(context->peers);
 }
 
 static struct context *new_context(struct gpu *gpu)
@@ -53,6 +79,7 @@ static void activate(struct context *context)
     memcpy(context->limits, limits, sizeof limits);
     context->life = ++lives;
     context->active = true;
+    update_overhead(context);
 }
 
 static void deactivate(struct context *context)
@@ -62,6 +89,7 @@ static void deactivate(struct context *context)
     context->peer_count = 0;
     context->cache = CU_FUNC_CACHE_PREFER_NONE;
     context->active = false;
+    update_overhead(context);
 }
 
 static CUresult push(const struct context *context)
@@ -276,9 +304,13 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
     SCOPED_LOCK guard = driver_lock();
     struct context *context;
     const CUresult status = context_current(&context) ?: require(limit < CU_LIMIT_MAX);
-    if (!status)
-        context->limits[limit] = value;
-    return status;
+    if (status)
+        return status;
+    if (limit == CU_LIMIT_STACK_SIZE && value > (size_t)context->gpu->shown.local_per_thread)
+        return CUDA_ERROR_INVALID_VALUE;
+    context->limits[limit] = value;
+    update_overhead(context);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache *cache)

@@ -11,6 +11,8 @@ struct context {
     uint32_t retains; /* of a primary context */
     uint32_t flags;
     size_t limits[CU_LIMIT_MAX];
+    int64_t modules;   /* those that are loaded */
+    uint64_t overhead; /* its share of the device's */
     CUfunc_cache cache;
     CUsharedconfig banks;
     struct stream *default_streams; /* the legacy one, and one for each thread that used its own */
@@ -22,3 +24,7 @@ CUresult context_current(struct context **context);
 
 /* The current one for NULL. */
 CUresult context_find(CUcontext handle, struct context **context);
+
+/* Both change the estimate of the memory that the context takes. */
+void context_count_modules(struct context *context, int32_t change);
+void context_grow_stack(struct context *context, int64_t bytes);

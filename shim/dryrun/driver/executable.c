@@ -1,6 +1,7 @@
 /* Executable graphs: a private clone, whose copies, fills and host functions run at a launch. */
 #include "policy/base/array.h"
 #include "shim/dryrun/driver/capture.h"
+#include "shim/dryrun/driver/contents.h"
 #include "shim/dryrun/driver/graph.h"
 #include "shim/dryrun/driver/launch.h"
 #include "shim/dryrun/driver/work.h"
@@ -25,6 +26,10 @@ static CUresult plan_node(struct plan *plan, const struct node *node)
     const CUgraphNodeType type = node->work.type;
     if (type == CU_GRAPH_NODE_TYPE_KERNEL && plan->judges_kernels)
         return launch_check_runnable(&node->work.kernel, node->attributes);
+    struct function *function;
+    if (type == CU_GRAPH_NODE_TYPE_KERNEL && !node->disabled &&
+        !function_find(node->work.kernel.func, &function))
+        launch_run(function, node->work.kernel.kernelParams, NULL);
     if (node->disabled || type == CU_GRAPH_NODE_TYPE_KERNEL || type == CU_GRAPH_NODE_TYPE_EMPTY)
         return CUDA_SUCCESS;
     if (type == CU_GRAPH_NODE_TYPE_GRAPH)
@@ -148,8 +153,12 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle)
     CUresult status = find_executable(handle, &executable)
                           ?: stream_find(stream_handle, &stream)
                           ?: capture_forbid_on(stream) ?: plan_graph(&plan, executable->graph);
-    for (size_t i = 0; !status && i < plan.count; i++)
+    /* Library calls leave no nodes, so a kernel may lie between any two steps. */
+    contents_kernel_ran();
+    for (size_t i = 0; !status && i < plan.count; i++) {
         status = work_run(&plan.steps[i]);
+        contents_kernel_ran();
+    }
     free(plan.steps);
     return status;
 }

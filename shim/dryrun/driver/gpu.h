@@ -9,7 +9,8 @@ struct gpu {
     CUdevice ordinal;
     const struct device *profile; /* what calls are judged by: a placeholder refuses nothing */
     struct device shown;          /* what queries answer: no field is UNKNOWN */
-    uint64_t used;                /* bytes of device memory */
+    uint64_t used, peak;          /* bytes of device memory, with the overhead */
+    uint64_t overhead;            /* the estimate for its contexts and their code */
     struct context *primary;
     struct pool *default_pool;
     struct weak current_pool;

@@ -1,6 +1,7 @@
 #include "shim/dryrun/driver/launch.h"
 
 #include "policy/rules/launch_judge.h"
+#include "shim/dryrun/driver/contents.h"
 #include "shim/dryrun/driver/function.h"
 
 static void apply(struct launch *launch, CUlaunchAttributeID id,
@@ -41,6 +42,13 @@ CUresult launch_check(struct function *function, const struct launch *launch, vo
     function->accepted = *launch;
     function->accepted_in = status ? 0 : settings_epoch();
     return status;
+}
+
+void launch_run(const struct function *function, void *const *arguments, void *const *extra)
+{
+    context_grow_stack(function->module->context, function->code->facts.local_bytes);
+    contents_expose_arguments(function, arguments, extra);
+    contents_kernel_ran();
 }
 
 static CUresult judge_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,

@@ -10,6 +10,9 @@ struct launch launch_of_config(const CUlaunchConfig *config);
 CUresult launch_check(struct function *function, const struct launch *launch, void **arguments,
                       void **extra);
 
+/* What an accepted launch does to memory, short of computing anything. */
+void launch_run(const struct function *function, void *const *arguments, void *const *extra);
+
 /* The verdict on a kernel node, and the function that it names. */
 CUresult launch_check_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
                            const struct launch_attributes *attributes, struct function **function);

@@ -26,7 +26,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void 
     SCOPED_LOCK guard = driver_lock();
     struct stream *stream;
     struct function *function;
-    const CUresult status = require(config && (config->attrs || !config->numAttrs))
+    CUresult status = require(config && (config->attrs || !config->numAttrs))
                                 ?: stream_find(config->hStream, &stream)
                                 ?: function_resolve(handle, stream->context, &function);
     if (status || function->module->context != stream->context)
@@ -34,7 +34,10 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void 
     if (capture_of(stream))
         return capture_launch(stream, config, function, arguments, extra);
     const struct launch launch = launch_of_config(config);
-    return capture_forbid_on(stream) ?: launch_check(function, &launch, arguments, extra);
+    status = capture_forbid_on(stream) ?: launch_check(function, &launch, arguments, extra);
+    if (!status)
+        launch_run(function, arguments, extra);
+    return status;
 }
 
 CUresult cuLaunchKernel(CUfunction handle, unsigned int grid_x, unsigned int grid_y,

@@ -2,6 +2,9 @@
 
 #include <search.h>
 
+#include "shim/dryrun/driver/account.h"
+#include "shim/dryrun/driver/pieces.h"
+
 static void *tree;
 
 /* Ranges that overlap are equal. */
@@ -37,7 +40,7 @@ bool memory_covers(CUdeviceptr address, size_t size)
 
 static uint64_t footprint(enum memory_kind kind, size_t size)
 {
-    return kind == MEMORY_DEVICE ? (uint64_t)round_up((int64_t)size, ALLOCATION_ALIGNMENT) : 0;
+    return kind == MEMORY_DEVICE ? account_footprint(size) : 0;
 }
 
 CUresult memory_admit(const struct gpu *gpu, enum memory_kind kind, size_t size)
@@ -49,19 +52,20 @@ CUresult memory_admit(const struct gpu *gpu, enum memory_kind kind, size_t size)
         return status;
     const int64_t total = gpu->profile->total_memory;
     const bool beyond_addresses = size >> 47;
-    if (beyond_addresses || (known(total) && gpu->used + footprint(kind, size) > (uint64_t)total))
+    if (beyond_addresses || (kind == MEMORY_DEVICE && known(total) &&
+                             gpu->used + footprint(kind, size) > (uint64_t)total))
         return CUDA_ERROR_OUT_OF_MEMORY;
     return CUDA_SUCCESS;
 }
 
 void memory_charge(struct gpu *gpu, enum memory_kind kind, size_t size)
 {
-    gpu->used += footprint(kind, size);
+    account_charge(gpu, footprint(kind, size));
 }
 
 void memory_refund(struct gpu *gpu, enum memory_kind kind, size_t size)
 {
-    gpu->used -= footprint(kind, size);
+    account_refund(gpu, footprint(kind, size));
 }
 
 void allocation_set_charged(struct allocation *allocation, bool charged)
@@ -78,6 +82,8 @@ static void release_allocation(void *object)
     if (!allocation->size)
         return;
     tdelete(allocation, &tree, compare_ranges);
+    pieces_remove(allocation_address(allocation),
+                  allocation_address(allocation) + allocation->size);
     allocation_set_charged(allocation, false);
     if (allocation->undo)
         allocation->undo(allocation);

@@ -23,6 +23,7 @@ struct allocation {
     enum backing backing;
     struct gpu *gpu;
     bool charged;     /* counted as used. One of a graph is so from its node's run to its free */
+    bool exposed;     /* a kernel may know its address; see contents.h */
     uint32_t holders; /* the graph nodes that stand for it */
     uint32_t flags;
     struct weak source; /* its pool, or the physical memory that it maps */

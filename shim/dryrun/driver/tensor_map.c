@@ -1,5 +1,5 @@
 /* Tensor maps. Only kernels read one, so it is left blank, and its shape is not checked. */
-#include "shim/dryrun/driver/context.h"
+#include "shim/dryrun/driver/contents.h"
 
 static CUresult encode(CUtensorMap *map, uint32_t rank, const void *address)
 {
@@ -10,6 +10,7 @@ static CUresult encode(CUtensorMap *map, uint32_t rank, const void *address)
         return status ?: CUDA_ERROR_NOT_SUPPORTED;
     if (!map || rank < 1 || rank > 5 || (uintptr_t)address % 16)
         return CUDA_ERROR_INVALID_VALUE;
+    contents_expose((uintptr_t)address);
     memset((void *)map, 0, sizeof *map);
     return CUDA_SUCCESS;
 }

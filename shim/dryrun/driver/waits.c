@@ -1,18 +1,26 @@
 /* Calls that wait for the device. Nothing is ever pending, but a capture forbids them. */
 #include "shim/dryrun/driver/capture.h"
+#include "shim/dryrun/driver/reads.h"
+
+static CUresult waited(CUresult status)
+{
+    if (!status)
+        reads_after_wait();
+    return status;
+}
 
 CUresult cuCtxSynchronize_v2(CUcontext handle)
 {
     SCOPED_LOCK guard = driver_lock();
     struct context *context;
-    return context_find(handle, &context) ?: capture_forbid_in(context);
+    return waited(context_find(handle, &context) ?: capture_forbid_in(context));
 }
 
 CUresult cuStreamSynchronize(CUstream handle)
 {
     SCOPED_LOCK guard = driver_lock();
     struct stream *stream;
-    return stream_find(handle, &stream) ?: capture_forbid_on(stream);
+    return waited(stream_find(handle, &stream) ?: capture_forbid_on(stream));
 }
 
 CUresult cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data,
@@ -28,7 +36,7 @@ CUresult cuEventSynchronize(CUevent handle)
 {
     SCOPED_LOCK guard = driver_lock();
     struct event *event;
-    return event_find(handle, &event) ?: capture_forbid_event(event);
+    return waited(event_find(handle, &event) ?: capture_forbid_event(event));
 }
 
 CUresult cuEventElapsedTime_v2(float *milliseconds, CUevent start_handle, CUevent end_handle)

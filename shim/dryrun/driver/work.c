@@ -1,8 +1,11 @@
 #include "shim/dryrun/driver/work.h"
 
+#include "shim/common/driver/copy_destination.h"
 #include "shim/dryrun/common/trouble.h"
+#include "shim/dryrun/driver/contents.h"
 #include "shim/dryrun/driver/event.h"
 #include "shim/dryrun/driver/memory.h"
+#include "shim/dryrun/driver/reads.h"
 
 /* One end of a copy. */
 struct side {
@@ -60,13 +63,23 @@ static CUresult check_copy(const CUDA_MEMCPY3D *c)
                ?: check_side(destination_of(c), c->WidthInBytes, c->Height, c->Depth);
 }
 
+static bool is_on_host(const struct side *side)
+{
+    const struct allocation *allocation = allocation_at(side->base);
+    return !allocation || allocation->kind == MEMORY_PINNED;
+}
+
 static void run_copy(const CUDA_MEMCPY3D *c)
 {
+    if (!c->WidthInBytes || !c->Height || !c->Depth)
+        return;
     const struct side from = source_of(c), to = destination_of(c);
-    for (size_t z = 0; c->WidthInBytes && c->Height && z < c->Depth; z++)
+    bool computed = true;
+    for (size_t z = 0; z < c->Depth; z++)
         for (size_t y = 0; y < c->Height; y++)
-            backing_copy((uint8_t *)(uintptr_t)row_at(&to, y, z),
-                         (const uint8_t *)(uintptr_t)row_at(&from, y, z), c->WidthInBytes);
+            computed &= contents_copy(row_at(&to, y, z), row_at(&from, y, z), c->WidthInBytes);
+    if (is_on_host(&to) && !is_on_host(&from))
+        reads_copied(copy_destination(c), computed);
 }
 
 static CUresult check_fill(const CUDA_MEMSET_NODE_PARAMS_v2 *fill)
@@ -92,6 +105,7 @@ static void run_fill(const CUDA_MEMSET_NODE_PARAMS_v2 *fill)
         else
             for (size_t x = 0; x < width; x += element)
                 memcpy(row + x, &fill->value, element);
+        contents_filled((uintptr_t)row, width);
     }
 }
 
@@ -147,6 +161,7 @@ CUresult work_run(const CUgraphNodeParams *work)
         run_fill(&work->memset);
         break;
     case CU_GRAPH_NODE_TYPE_HOST:
+        reads_after_wait();
         driver_unlock(NULL);
         work->host.fn(work->host.userData);
         driver_lock();

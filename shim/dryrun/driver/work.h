@@ -9,5 +9,5 @@
 /* For every kind but a kernel, which launch.h judges. */
 CUresult work_check(const CUgraphNodeParams *work);
 
-/* Checks and runs. Lets go of the lock while a host function runs. */
+/* Checks and runs. Lets go of the lock while a host function runs, and after a copy to the host. */
 CUresult work_run(const CUgraphNodeParams *work);
