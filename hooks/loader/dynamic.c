@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "hooks/processor.h"
+
 static const ElfW(Phdr) * segment_of(const struct dl_phdr_info *object, uint32_t type)
 {
     for (size_t i = 0; i < object->dlpi_phnum; i++) {
@@ -95,7 +97,7 @@ void **dynamic_variable_reference(const struct dynamic *dynamic, size_t index)
 {
     const ElfW(Rela) *relocation = &dynamic->relocations[index];
     const uint64_t type = ELF64_R_TYPE(relocation->r_info);
-    if ((type != R_X86_64_GLOB_DAT && type != R_X86_64_64) || relocation->r_addend ||
+    if (!processor_relocates_address(type) || relocation->r_addend ||
         relocation->r_offset % sizeof(void *) ||
         ELF64_ST_TYPE(dynamic->symbols[ELF64_R_SYM(relocation->r_info)].st_info) != STT_OBJECT)
         return NULL;

@@ -75,7 +75,8 @@ static const struct code_image *image_if_read(void *survey, const struct code_en
 
 struct kernel_source survey_source(const struct survey *survey)
 {
-    return (struct kernel_source){&survey->module, image_if_read, NULL, (void *)survey};
+    return (struct kernel_source){
+        .module = &survey->module, .image = image_if_read, .image_context = (void *)survey};
 }
 
 bool survey_ignores(const char *symbol)

@@ -1,50 +1,46 @@
 /*
  * A region of launches of one kernel that break no Launch rule on any of several devices, so that
  * a warm launch needs a few comparisons, however many devices there are. All zeros holds nothing.
+ *
+ * A Launch rule that depends on the launch must also narrow the envelope, or warm launches skip it.
+ * tests/unit/test_envelope.c fails for a rule that does not.
  */
 #pragma once
 
 #include "policy/rules/launch.h"
 
-struct bounds {
+struct envelope {
     struct extent max_grid;
     struct extent max_block;
-    uint32_t min_threads;
-    uint32_t thread_counts; /* how many are allowed, from min_threads up */
+    uint32_t min_threads, max_threads;
     uint32_t max_shared;
-};
-
-struct envelope {
-    struct bounds bounds;
-    struct extent cluster; /* the one shape that a launch may name */
-    struct extent unit;    /* what the grid must be a multiple of */
-    struct extent block;   /* the clean launch's: the only one allowed, for some kernels */
+    bool has_clusters;
+    struct extent cluster; /* with clusters: the one shape that a launch may name, or zeros */
+    struct extent unit;    /* with clusters: what the grid must be a multiple of */
 };
 
 /* Starts from a launch that is clean on every device. Then narrow it for each of them. */
 void envelope_open(struct envelope *envelope, const struct launch *clean);
-void envelope_narrow(struct envelope *envelope, const struct device *device,
-                     const struct kernel_facts *kernel);
+void envelope_narrow(struct envelope *envelope, const struct launch *clean,
+                     const struct device *device, const struct kernel_facts *kernel);
 
-/* Whether, for a launch that names no cluster, its bounds are all of it. */
-bool envelope_is_plain(const struct envelope *envelope);
-
-/* Each subtraction makes what is too small too large. */
-ALWAYS_INLINE bool bounds_hold(const struct bounds *bounds, const struct launch *launch)
+static inline bool extent_within(struct extent extent, struct extent limit)
 {
-    const struct extent grid = launch->grid;
-    const struct extent block = launch->block;
-    return grid.x - 1 < bounds->max_grid.x && grid.y - 1 < bounds->max_grid.y &&
-           grid.z - 1 < bounds->max_grid.z && block.x <= bounds->max_block.x &&
-           block.y <= bounds->max_block.y && block.z <= bounds->max_block.z &&
-           block.x * block.y * block.z - bounds->min_threads < bounds->thread_counts &&
-           launch->shared <= bounds->max_shared && !launch->cooperative && !launch->graph_node;
+    return extent.x && extent.x <= limit.x && extent.y && extent.y <= limit.y && extent.z &&
+           extent.z <= limit.z;
 }
 
-ALWAYS_INLINE bool envelope_holds(const struct envelope *envelope, const struct launch *launch)
+static inline bool envelope_holds(const struct envelope *envelope, const struct launch *launch)
 {
-    const struct extent *unit = &envelope->unit;
-    return bounds_hold(&envelope->bounds, launch) &&
-           extent_equal(launch->cluster, envelope->cluster) && launch->grid.x % unit->x == 0 &&
-           launch->grid.y % unit->y == 0 && launch->grid.z % unit->z == 0;
+    const struct extent grid = launch->grid;
+    const uint32_t threads = launch->block.x * launch->block.y * launch->block.z;
+    if (!extent_within(grid, envelope->max_grid) ||
+        !extent_within(launch->block, envelope->max_block) || threads < envelope->min_threads ||
+        threads > envelope->max_threads || launch->shared > envelope->max_shared ||
+        launch->cooperative || launch->graph_node)
+        return false;
+    if (!envelope->has_clusters)
+        return !extent_given(launch->cluster);
+    return extent_equal(launch->cluster, envelope->cluster) && grid.x % envelope->unit.x == 0 &&
+           grid.y % envelope->unit.y == 0 && grid.z % envelope->unit.z == 0;
 }

@@ -12,7 +12,7 @@
 static const struct code_image *image_of(const struct kernel_source *source,
                                          const struct code_entry *entry)
 {
-    return entry ? source->image(source->context, entry) : NULL;
+    return entry ? source->image(source->image_context, entry) : NULL;
 }
 
 static const struct code_kernel *kernel_in(const struct code_image *image, const char *symbol)
@@ -84,7 +84,7 @@ struct kernel_code kernel_find(const struct kernel_case *about)
     code.kernel = kernel_in(image_of(source, code.entry), about->symbol);
     code.facts = code.kernel ? code.kernel->facts : kernel_facts_unknown();
     if (source->measure)
-        source->measure(source->context, code.kernel, &code.facts);
+        source->measure(source->measure_context, code.kernel, &code.facts);
     return code;
 }
 
@@ -144,11 +144,14 @@ static enum support judge_loadable(const struct kernel_case *about, const struct
                                    struct verdicts *verdicts)
 {
     const bool is_ptx = code->entry->kind == CODE_PTX;
-    const bool was_read = image_of(&about->source, code->entry) != NULL;
-    if (was_read && about->symbol && !code->kernel && about->evidence != KERNEL_LOADED)
+    const struct code_image *image = image_of(&about->source, code->entry);
+    /* An audit asks this once for the whole library, and a driver that loaded it is new enough. */
+    if (image && about->evidence == KERNEL_RUN_ELSEWHERE)
+        code_judge_toolkit(about->device, code_toolkit(code->entry, image), verdicts);
+    if (image && about->symbol && !code->kernel && about->evidence != KERNEL_LOADED)
         return judge_left_out(about, code->entry, verdicts);
 
-    enum support support = !was_read ? SUPPORT_UNKNOWN : is_ptx ? SUPPORT_JIT : SUPPORT_NATIVE;
+    enum support support = !image ? SUPPORT_UNKNOWN : is_ptx ? SUPPORT_JIT : SUPPORT_NATIVE;
     if (is_ptx && !about->compiled_at_run_time && !about->is_lowered)
         code_judge_module(about->device, about->source.module, false, verdicts);
     if (code->kernel) {

@@ -13,16 +13,16 @@
 struct kernel_source {
     const struct code_module *module;
 
-    /* The entry's image, with behaviour; or NULL if it is not to be had. It may be read lazily. */
+    /* The entry's image, with behaviour; or NULL if it is not available. It may be read lazily. */
     const struct code_image *(*image)(void *context, const struct code_entry *entry);
+    void *image_context;
 
     /*
      * Optional: corrects `facts` from something that knows more than the image does, such as the
      * driver or a PTX compiler. `kernel` is NULL if no image describes the kernel.
      */
     void (*measure)(void *context, const struct code_kernel *kernel, struct kernel_facts *facts);
-
-    void *context;
+    void *measure_context;
 };
 
 /* What has been seen of the kernel, apart from its code. */

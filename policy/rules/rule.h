@@ -10,6 +10,13 @@ enum rule_id {
     RULE_COUNT
 };
 
+enum repair_id {
+#define REPAIR(constant, ...) REPAIR_##constant,
+#include "policy/rules/repairs.def"
+#undef REPAIR
+    REPAIR_COUNT
+};
+
 enum rule_group {
     GROUP_LAUNCH,
     GROUP_MEMORY,

@@ -1,2 +1,3 @@
-add_subdirectory(log)
-add_subdirectory(calls)
+foreach(folder base log registry cache remedies calls)
+  add_subdirectory(${folder})
+endforeach()

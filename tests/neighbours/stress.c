@@ -149,6 +149,25 @@ static void crowd(void)
         pthread_join(threads[i], NULL);
 }
 
+static void *refuse_in_context(void *unused)
+{
+    MUST(cuCtxSetCurrent(context));
+    refuse_one(0);
+    return unused;
+}
+
+static void refuse_on_small_stack(size_t round)
+{
+    (void)round;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    must(pthread_attr_setstacksize(&attributes, 16 << 10) == 0, "a 16 KiB stack");
+    must(pthread_create(&thread, &attributes, refuse_in_context, NULL) == 0, "a thread");
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+}
+
 static void print_resident(void)
 {
     char line[128] = "";
@@ -163,10 +182,15 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*step)(size_t round);
-    } scenarios[] = {{"launch", launch_one},      {"configured", launch_configured},
-                     {"cluster", launch_cluster}, {"many", launch_many},
-                     {"refuse", refuse_one},      {"reload", reload},
-                     {"allocate", allocate},      {"enumerate", enumerate}};
+    } scenarios[] = {{"launch", launch_one},
+                     {"configured", launch_configured},
+                     {"cluster", launch_cluster},
+                     {"many", launch_many},
+                     {"refuse", refuse_one},
+                     {"reload", reload},
+                     {"allocate", allocate},
+                     {"enumerate", enumerate},
+                     {"small-stack", refuse_on_small_stack}};
     must(argc == 3, "usage");
     count = strtoul(argv[2], NULL, 10);
     CUmodule module;

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, ROOT, SHIM, parse_log, program, run
-from stages import rules
+from stages import rules, statuses
 
 STAND_INS = BUILD / "lib/cuvet"
 PROGRAMS = BUILD / "programs"
@@ -124,6 +124,36 @@ def test_beside_a_second_preload(place, order):
     result = preloaded(program("faults_shared13"), f"malloc={2**63}", env=place, preload=preload)
     assert result.out.count("second preload saw an allocation") == 1
     assert rules(result) == ["alloc-negative"]
+
+
+@anywhere
+@pytest.mark.parametrize("options", ["", "target=t4,l4 simulate=a10 advice=1"])
+def test_a_refused_launch_on_a_16_kib_stack(place, options):
+    place = {**place, "CUVET_OPTIONS": f"{place.get('CUVET_OPTIONS', '')} {options}"}
+    result = preloaded(program("stress"), "small-stack", 1, env=place)
+    assert result.code == 0, result.err
+    assert result.finding("block-too-large")["stack"][0]["function"] == "refuse_in_context"
+
+
+@anywhere
+def test_hooks_make_the_launches_that_a_repair_gives_them(place):
+    def repaired(grid, block):
+        options = f"{place.get('CUVET_OPTIONS', '')} repair=shared-memory-opt-in"
+        preload = f"{program('libhalving_preload.so')}:{program('libsecond_preload.so')}"
+        env = {**place, "CUVET_OPTIONS": options}
+        result = preloaded(program("count_threads"), grid, block, env=env, preload=preload)
+        assert result.code == 0 and result.summary["launches"] == 6, result.err
+        return result, result.out.count("second preload saw a launch")
+
+    halved, forwarded = repaired(1, 2000)
+    assert (statuses(halved), rules(halved), forwarded) == ([0] * 6, [], 4)
+    if place != DRY:
+        assert statuses(halved, "threads")[-1] == 6 * 2000
+    dropped, forwarded = repaired(0, 32)
+    assert (statuses(dropped), rules(dropped), forwarded) == ([0] * 6, [], 0)
+    refused, forwarded = repaired(1, 4000)
+    assert (statuses(refused), forwarded) == ([1] * 6, 2)
+    assert refused.findings("block-too-large")[0]["actual"] == 2000
 
 
 @anywhere

@@ -15,7 +15,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "shim/preload/log/journal.h"
+#include "shim/preload/log/findings.h"
+#include "shim/preload/log/log.h"
 
 static atomic_long allocations;
 static long fail_from = -1;
@@ -46,7 +47,7 @@ WRAP(char *, strndup, (const char *string, size_t size), string, size)
 
 #define CHECK(condition) ((condition) ? (void)0 : (printf("broken: %s\n", #condition), exit(99)))
 
-static struct journal_entry *last;
+static struct logged_finding *last;
 
 static long number(const char *word)
 {
@@ -60,7 +61,7 @@ static void census(struct summary *summary, void (*write)(struct summary *summar
     write(summary);
 }
 
-static struct journal_entry *find(const char *id, const char *symbol, enum device_role role)
+static struct logged_finding *find(const char *id, const char *symbol, enum device_role role)
 {
     struct verdict verdict = {.actual = 2, .limit = 1, .message = "too much", .fix = "less"};
     CHECK(rule_find(id, &verdict.rule, NULL));
@@ -72,7 +73,7 @@ static struct journal_entry *find(const char *id, const char *symbol, enum devic
     finding.api = "cuLaunchKernel";
     finding.launch = &(struct launch){.grid = {1, 2, 1}, .block = {32, 1, 1}};
     errno = EDOM;
-    struct journal_entry *entry = journal_finding(&finding);
+    struct logged_finding *entry = log_finding(&finding);
     CHECK(errno == EDOM && entry);
     return entry;
 }
@@ -82,9 +83,9 @@ static void *crowd_member(void *rounds)
     for (long i = 0; i < *(const long *)rounds; i++) {
         char symbol[32];
         snprintf(symbol, sizeof symbol, "k%ld", i % 20);
-        journal_repeat(find("registers", symbol, ROLE_RUNNING));
-        journal_trouble("trouble %ld", i % 3);
-        journal_checked();
+        log_repeat(find("registers", symbol, ROLE_RUNNING));
+        log_trouble("trouble %ld", i % 3);
+        log_mark_checked();
     }
     return NULL;
 }
@@ -111,7 +112,7 @@ static void crowd(long rounds, long forks)
 
 static void *find_on_thread(void *unused)
 {
-    journal_start(&(struct start_record){.driver = 13000}, census);
+    log_start(&(struct start_record){.driver = 13000}, census);
     find("registers", "_Z5smallPf", ROLE_RUNNING);
     return unused;
 }
@@ -187,26 +188,26 @@ static void limit(int resource, long value)
 static bool journal_step(const char *name, const char *a, const char *b)
 {
     if (IS("start"))
-        journal_start(&(struct start_record){.driver = 13000}, census);
+        log_start(&(struct start_record){.driver = 13000}, census);
     else if (IS("find"))
         last = find(a, b, ROLE_RUNNING);
     else if (IS("target"))
         last = find(a, b, ROLE_TARGET);
     else if (IS("repeat"))
         for (long i = number(a); i > 0; i--)
-            journal_repeat(last);
+            log_repeat(last);
     else if (IS("violation"))
-        puts(journal_is_violation(last) ? "violation" : "none");
+        puts(log_is_violation(last) ? "violation" : "none");
     else if (IS("event"))
-        journal_event(&(struct event){.action = a, .symbol = "_Z5scalePf", .message = "done"});
+        log_event(&(struct event){.action = a, .symbol = "_Z5scalePf", .message = "done"});
     else if (IS("trouble"))
-        journal_trouble("%s", a);
+        log_trouble("%s", a);
     else if (IS("unseen"))
-        journal_unseen(a);
+        log_unchecked(a);
     else if (IS("checked"))
-        journal_checked();
+        log_mark_checked();
     else if (IS("abort"))
-        journal_abort();
+        log_abort();
     else if (IS("many"))
         many(number(a), number(b));
     else if (IS("crowd"))

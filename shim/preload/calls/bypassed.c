@@ -3,12 +3,12 @@
 #include <link.h>
 
 #include "shim/common/system/file.h"
-#include "shim/preload/calls/call.h"
-#include "shim/preload/calls/report.h"
+#include "shim/preload/calls/judging.h"
+#include "shim/preload/calls/start_record.h"
 
 static bool driver_was_started(void)
 {
-    /* The driver may have shut down by now, and is better not called. What it mapped remains. */
+    /* The driver may have shut down by now, so it is not called. Its mappings are still there. */
     struct text maps = {0};
     const bool started = file_read("/proc/self/maps", 64 << 20, &maps, NULL) &&
                          strstr(text_string(&maps), "/dev/nvidia-uvm");
@@ -17,8 +17,9 @@ static bool driver_was_started(void)
 }
 
 /*
- * This runs in every process, so it must not take the lock on the loader's list: a forked child may
- * have inherited that, held. The loader pins every object before it runs destructors.
+ * This runs in every process, so it must not take the lock on the loader's list. If another thread
+ * held that lock at a fork, nothing in the child releases it. The loader pins every object before
+ * it runs destructors.
  */
 static bool driver_is_loaded(void)
 {
@@ -31,13 +32,14 @@ static bool driver_is_loaded(void)
 
 void bypassed_check(void)
 {
-    if (world_was_announced() || !driver_is_loaded())
+    if (start_record_exists() || !driver_is_loaded())
         return;
-    here.inside = true;
+    calls_in_progress.in_hook = true;
     if (driver_was_started()) {
-        world_announce_failure(NULL);
-        report_unchecked(NULL, "the process used CUDA by a way that no preload can see, such as a "
-                               "library opened with RTLD_DEEPBIND; nothing was checked");
+        start_record_without_gpus(NULL);
+        judging_log_unchecked(NULL,
+                              "the process used CUDA by a way that no preload can see, such as a "
+                              "library opened with RTLD_DEEPBIND; nothing was checked");
     }
-    here.inside = false;
+    calls_in_progress.in_hook = false;
 }

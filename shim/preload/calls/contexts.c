@@ -1,17 +1,18 @@
 #include "shim/preload/calls/contexts.h"
 
-#include "shim/preload/calls/blocks.h"
-#include "shim/preload/calls/handles.h"
-#include "shim/preload/calls/thread.h"
+#include "shim/preload/cache/thread_state.h"
+#include "shim/preload/calls/start_record.h"
+#include "shim/preload/registry/handles.h"
+#include "shim/preload/registry/memory_map.h"
 
 CUresult context_after_switch(CUresult status, CUcontext now)
 {
-    struct thread *thread = here.thread;
+    struct thread_state *thread = this_thread;
     if (!thread || status != CUDA_SUCCESS || (now && now == thread->context))
         return status;
     thread->context = now;
     if (!thread->has_one_gpu)
-        thread->device = DEVICE_UNSURE;
+        thread->device = DEVICE_UNKNOWN;
     return status;
 }
 
@@ -19,7 +20,7 @@ static void forget(CUcontext context)
 {
     if (context) {
         handles_drop_context(context);
-        blocks_drop_context(context);
+        memory_map_drop_context(context);
     }
 }
 
@@ -30,16 +31,17 @@ CUresult context_after_destroy(struct call *call, CUresult status, CUcontext con
     return call_leave(call, status);
 }
 
-static _Atomic(CUcontext) *primary_of(const struct world *world, CUdevice device)
+static _Atomic(CUcontext) *primary_of(const struct process_state *process, CUdevice device)
 {
-    return world && device >= 0 && device < world->gpu_count ? &world->primaries[device] : NULL;
+    return process && device >= 0 && device < process->gpu_count ? &process->primaries[device]
+                                                                 : NULL;
 }
 
 CUresult context_after_retain(struct call *call, CUresult status, CUdevice device,
                               const CUcontext *context)
 {
     _Atomic(CUcontext) *primary =
-        call->watched && status == CUDA_SUCCESS ? primary_of(world_get(), device) : NULL;
+        call->watched && status == CUDA_SUCCESS ? primary_of(process_start(), device) : NULL;
     if (primary)
         atomic_store(primary, *context);
     return call_leave(call, status);
@@ -47,12 +49,13 @@ CUresult context_after_retain(struct call *call, CUresult status, CUdevice devic
 
 CUresult context_after_primary(struct call *call, CUresult status, CUdevice device, bool reset)
 {
-    const struct world *world = call->watched && status == CUDA_SUCCESS ? world_get() : NULL;
-    _Atomic(CUcontext) *primary = primary_of(world, device);
+    const struct process_state *process =
+        call->watched && status == CUDA_SUCCESS ? process_start() : NULL;
+    _Atomic(CUcontext) *primary = primary_of(process, device);
     unsigned int flags;
     int active = 1;
     if (primary && !reset)
-        world->driver.primary_state(device, &flags, &active);
+        process->driver.primary_state(device, &flags, &active);
     if (primary && (reset || !active))
         forget(atomic_load(primary));
     return call_leave(call, status);

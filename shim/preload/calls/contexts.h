@@ -1,7 +1,7 @@
-/* Which context is current, and what dies with one. */
+/* Which context is current, and what is freed when one is destroyed. */
 #pragma once
 
-#include "shim/preload/calls/call.h"
+#include "shim/preload/base/call.h"
 
 /* NULL where the call does not say which context is current now. */
 CUresult context_after_switch(CUresult status, CUcontext now);

@@ -2,8 +2,8 @@
 
 #include <cupti.h>
 
+#include "shim/preload/calls/launch_config.h"
 #include "shim/preload/calls/runtime_call.h"
-#include "shim/preload/calls/runtime_launch.h"
 
 enum form {
     FORM_PLAIN,
@@ -38,10 +38,11 @@ CUpti_CallbackId cupti_calls_id(size_t index)
 
 static void enter(enum form form, const char *api, const CUpti_CallbackData *data)
 {
-    /* The twins of each form share their parameters, and the cooperative form the plain one's. */
+    /* The _ptsz forms and the cooperative form have the same parameters as the plain one. */
     const cudaLaunchKernel_v7000_params *plain = data->functionParams;
     const cudaLaunchKernelExC_v11060_params *configured = data->functionParams;
-    if ((here.outer && here.outer != &pending) || (form == FORM_CONFIG && !configured->config))
+    const struct runtime_call *outer = calls_in_progress.runtime;
+    if ((outer && outer != &pending) || (form == FORM_CONFIG && !configured->config))
         return;
     pending_launch = form == FORM_CONFIG
                          ? runtime_launch_of_config(configured->config)

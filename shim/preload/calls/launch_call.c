@@ -1,51 +1,52 @@
 #include "shim/preload/calls/launch_call.h"
 
+#include <stdlib.h>
+
 #include "policy/rules/advice.h"
 #include "policy/rules/launch_judge.h"
 #include "shim/preload/calls/attributes.h"
-#include "shim/preload/calls/census.h"
+#include "shim/preload/calls/first_launch.h"
 #include "shim/preload/calls/pointers.h"
-#include "shim/preload/calls/review.h"
+#include "shim/preload/calls/refusal.h"
+#include "shim/preload/calls/start_record.h"
+#include "shim/preload/log/log.h"
+#include "shim/preload/registry/kernel_history.h"
+#include "shim/preload/remedies/run_repairs.h"
 
-static struct subject subject_of(const struct launch_call *call, struct sight *sight)
+static struct subject subject_of(const struct launch_call *call, const struct launch *launch)
 {
+    struct kernel_state *kernel = call->kernel;
     return (struct subject){.api = call_api(&call->call),
-                            .symbol = sight ? sight->meaning.kernel->symbol : NULL,
-                            .object = sight ? sight->meaning.module->object : NULL,
-                            .launch = &call->launch,
-                            .memo = sight ? &sight->memo : NULL};
+                            .symbol = kernel ? kernel->info.kernel->symbol : NULL,
+                            .object = kernel ? kernel->info.module->object : NULL,
+                            .launch = launch,
+                            .last = kernel ? &kernel->last : NULL};
 }
 
-static struct sight *find_sight(const struct world *world, struct thread *thread,
-                                const struct launch_call *call)
+static struct kernel_state *find_kernel(const struct process_state *process,
+                                        struct thread_state *thread, const struct launch_call *call)
 {
     int32_t device = thread->device;
-    if (device == DEVICE_UNSURE)
-        device = world_current_device(world, call->stream);
-    if (device == DEVICE_UNSURE)
-        return NULL;
-    thread->has_one_gpu = world->gpu_count == 1;
-    /* With no current context it was the stream's, and the next stream may be another's. */
-    if (thread->device == DEVICE_UNSURE && (thread->has_one_gpu || world_current_context(world)))
-        thread->device = device;
-    return sight_get(world, thread, call->handle, device, call_site(&call->call));
+    if (device == DEVICE_UNKNOWN) {
+        device = process_current_device(process, call->request.stream);
+        if (device == DEVICE_UNKNOWN)
+            return NULL;
+        thread->has_one_gpu = process->gpu_count == 1;
+        /* With no current context the device was the stream's, and the next stream may differ. */
+        if (thread->has_one_gpu || process_current_context(process))
+            thread->device = device;
+    }
+    return thread_kernel(process, thread, call->request.handle, device, call_site(&call->call));
 }
 
-static void judge(const struct sight *sight, size_t index, const struct device *device,
+static void judge(const struct kernel_state *kernel, size_t index, const struct device *device,
                   const struct launch *launch, struct verdicts *verdicts)
 {
-    const struct kernel_facts *facts = &sight->facts[index];
-    verdicts->count = 0;
+    const struct kernel_facts *facts = &kernel->code[index].facts;
     launch_judge(device, facts, launch, verdicts);
-    if (known(facts->registers))
-        return;
-    /* That this kernel's numbers are unknown has been said once, at its review. */
-    size_t kept = 0;
-    for (size_t i = 0; i < verdicts->count; i++) {
-        if (verdicts->items[i].rule != RULE_UNCHECKED)
-            verdicts->items[kept++] = verdicts->items[i];
-    }
-    verdicts->count = kept;
+    /* That this kernel's numbers are unknown has been said once, at its first launch. */
+    if (!known(facts->registers))
+        verdicts_remove(verdicts, RULE_UNCHECKED);
 }
 
 static uint32_t keep_least(_Atomic uint32_t *least, uint32_t value)
@@ -56,219 +57,247 @@ static uint32_t keep_least(_Atomic uint32_t *least, uint32_t value)
     return atomic_load(least);
 }
 
-static void advise(const struct sight *sight, size_t index, const struct device *device,
+static void advise(const struct kernel_state *state, size_t index, const struct device *device,
                    const struct launch *launch, struct verdicts *verdicts)
 {
-    struct loaded_kernel *kernel = sight->meaning.kernel;
+    struct loaded_kernel *kernel = state->info.kernel;
     if (verdicts_status(verdicts) || kernel->module->vendor)
         return;
-    advice_judge_launch(device, &sight->facts[index], launch, verdicts);
+    advice_judge_launch(device, &state->code[index].facts, launch, verdicts);
     const struct extent least = {1, keep_least(&kernel->least_y, launch->grid.y),
                                  keep_least(&kernel->least_z, launch->grid.z)};
     advice_judge_growth(device, least, launch->grid, verdicts);
 }
 
-struct early_case {
+struct judged_launch {
     const struct launch *launch;
-    struct sight *sight;
+    struct kernel_state *kernel;
     bool advising;
 };
 
-static void judge_and_advise(void *about, size_t index, struct judged judged,
+static void judge_and_advise(void *about, size_t index, struct judged_device judged,
                              struct verdicts *verdicts)
 {
-    const struct early_case *at = about;
-    judge(at->sight, index, judged.device, at->launch, verdicts);
+    const struct judged_launch *at = about;
+    judge(at->kernel, index, judged.device, at->launch, verdicts);
     if (at->advising)
-        advise(at->sight, index, judged.device, at->launch, verdicts);
-    at->sight->memo.clean = at->sight->memo.clean && verdicts->count == 0;
+        advise(at->kernel, index, judged.device, at->launch, verdicts);
+    if (verdicts->count)
+        at->kernel->last.clean = false;
 }
 
-/* Reports all that does not wait for the driver's answer, and fills the memo with it. */
-static void judge_early(const struct world *world, const struct launch_call *call,
-                        struct sight *sight)
+/* Logs what need not wait for the driver's answer, and remembers it. Returns a refusal, or 0. */
+static int32_t judge_before_call(const struct process_state *process,
+                                 const struct launch_call *call, const struct launch *launch)
 {
-    const struct subject subject = subject_of(call, sight);
-    struct early_case about = {&call->launch, sight, world->advising};
-    struct memo *memo = &sight->memo;
-    memo_begin(memo, &call->launch, sight->epoch);
-    memo->clean = true;
-    memo->refusal =
-        report_early(world, &subject, sight->device, sight->judged_count, judge_and_advise, &about);
-    memo->early = memo->count;
+    struct kernel_state *kernel = call->kernel;
+    const struct subject subject = subject_of(call, launch);
+    struct judged_launch about = {launch, kernel, process->advising};
+    struct last_launch *last = &kernel->last;
+    last_launch_begin(last, launch);
+    last->clean = true;
+    last->refusal = judging_before_call(process, &subject, kernel->device, kernel->judged_count,
+                                        judge_and_advise, &about);
+    last->before_call = last->count;
+    return last->refusal;
 }
 
-static int32_t vet(const struct world *world, struct launch_call *call, struct sight *sight)
+/* The changed launches are what will run, so they are judged in place of the program's. */
+static int32_t judge_changed(const struct process_state *process, const struct launch_call *call)
 {
-    if (!sight->reviewed)
-        review_kernel(world, sight, call_api(&call->call));
-    if (sight->refusal)
-        return sight->refusal;
-    const int32_t refusal = sight->checks_pointers ? pointers_check(world, sight, call) : 0;
-    if (refusal || envelope_holds(&sight->envelope, &call->launch))
-        return refusal;
-    if (sight->epoch != atomic_load(&attribute_epoch))
-        sight_refresh(world, sight);
-    if (world->options->repair[RULE_SHARED_MEMORY_OPT_IN])
-        attributes_repair(world, sight, &call->launch);
-    if (memo_matches(&sight->memo, &call->launch, sight->epoch))
-        memo_repeat(&sight->memo, 0, sight->memo.early);
-    else
-        judge_early(world, call, sight);
-    call->sight = sight;
-    return sight->memo.refusal;
-}
-
-static void note_outcome(struct sight *sight, bool runs)
-{
-    if (sight->has_run || (!runs && sight->was_refused))
-        return;
-    sight->has_run = runs;
-    sight->was_refused = !runs;
-    census_note(sight->meaning.kernel->symbol, sight->meaning.module->object, runs);
-}
-
-/* Returns the code to refuse the launch with, or 0. */
-static int32_t vet_call(struct launch_call *call)
-{
-    struct runtime_call *outer = here.outer;
-    if (outer && outer->launch && (uint32_t)outer->launch->shared == call->launch.shared) {
-        outer->handled = true;
-        call->launch.shared = outer->launch->shared;
-    }
-    const struct world *world = world_get();
-    struct thread *thread = world ? thread_get() : NULL;
-    if (world && !thread)
-        world_out_of_memory();
-    if (!thread)
-        return 0;
-    here.warm = thread->generation;
-    if (!call->launch.graph_node)
-        thread_count(thread, COUNT_LAUNCHES);
-    struct sight *sight = find_sight(world, thread, call);
-    if (!sight) {
-        journal_unseen("launches whose kernel or device the driver would not name");
-        return 0;
-    }
-    journal_checked();
-    const int32_t refusal = vet(world, call, sight);
-    if (refusal)
-        note_outcome(sight, false);
+    int32_t refusal = 0;
+    for (size_t i = 0; !refusal && i < call->changed.count; i++)
+        refusal = judge_before_call(process, call, &call->changed.items[i].launch);
+    call->kernel->last.valid = false;
     return refusal;
 }
 
-static void set_envelope(struct sight *sight, struct envelope envelope)
+static enum answer check_launch(const struct process_state *process, struct thread_state *thread,
+                                struct launch_call *call, int32_t *refusal)
 {
-    sight->envelope = envelope;
-    const bool says_all = envelope_is_plain(&envelope) && !sight->checks_pointers;
-    slots_set_bounds(&here.thread->slots, sight->handle, sight->device,
-                     says_all ? envelope.bounds : (struct bounds){0});
+    struct kernel_state *kernel = call->kernel;
+    const struct launch *launch = &call->request.launch;
+    thread_refresh_kernel(process, thread, kernel);
+    if (envelope_holds(&kernel->envelope, launch))
+        return ANSWER_FORWARD;
+    if (last_launch_matches(&kernel->last, launch)) {
+        last_launch_repeat(&kernel->last, 0, kernel->last.before_call);
+        call->was_judged = true;
+        *refusal = kernel->last.refusal;
+        return ANSWER_FORWARD;
+    }
+    const bool replaced =
+        process->repairing && run_repairs(process, kernel, &call->request, &call->changed);
+    thread_refresh_kernel(process, thread, kernel);
+    call->was_judged = !replaced;
+    *refusal = replaced ? judge_changed(process, call) : judge_before_call(process, call, launch);
+    return replaced ? ANSWER_FORWARD_CHANGED : ANSWER_FORWARD;
 }
 
-static void open_envelope(const struct world *world, struct sight *sight,
-                          const struct launch *launch)
+static void note_outcome(struct kernel_state *kernel, bool runs)
+{
+    if (kernel->has_run || (!runs && kernel->was_refused))
+        return;
+    kernel->has_run = runs;
+    kernel->was_refused = !runs;
+    kernel_history_note(kernel->info.kernel->symbol, kernel->info.module->object, runs);
+}
+
+/* A runtime may make launches of its own for a call. Only the program's has the program's size. */
+static void tell_runtime_call(const struct launch_call *call)
+{
+    const struct runtime_call *runtime = call->call.runtime;
+    if (runtime && runtime->launch && runtime->launch->shared == call->request.launch.shared)
+        call_advance_runtime(&call->call, RUNTIME_JUDGED);
+}
+
+enum answer launch_before(struct launch_call *call)
+{
+    const struct process_state *process = call_process(&call->call);
+    if (call->call.watched)
+        tell_runtime_call(call);
+    struct thread_state *thread = process ? thread_get() : NULL;
+    if (!thread)
+        return ANSWER_FORWARD;
+    if (!call->request.launch.graph_node)
+        thread_count(thread, COUNT_LAUNCHES);
+    struct kernel_state *kernel = call->kernel = find_kernel(process, thread, call);
+    if (!kernel) {
+        log_unchecked("launches whose kernel or device the driver would not name");
+        return ANSWER_FORWARD;
+    }
+    log_mark_checked();
+
+    if (!kernel->first_launch_done)
+        first_launch_check(process, kernel, call_api(&call->call));
+    int32_t refusal = kernel->refusal;
+    if (!refusal && kernel->checks_pointers)
+        refusal = pointers_check(process, kernel, call_api(&call->call), &call->request);
+    const enum answer answer =
+        refusal ? ANSWER_REFUSE : check_launch(process, thread, call, &refusal);
+    if (!refusal)
+        return answer;
+    note_outcome(kernel, false);
+    free(call->changed.items);
+    return call_refuse_if(&call->call, refusal);
+}
+
+static void open_envelope(const struct process_state *process, struct kernel_state *kernel,
+                          const struct launch *clean)
 {
     struct envelope envelope;
-    envelope_open(&envelope, launch);
-    for (size_t i = 0; i < sight->judged_count; i++)
-        envelope_narrow(&envelope, world_judged(world, sight->device, i).device, &sight->facts[i]);
-    /* Another thread may lower the limit at any time, and a repair must come before the launch. */
-    if (world->options->repair[RULE_SHARED_MEMORY_OPT_IN])
-        envelope.bounds.max_shared = 0;
-    set_envelope(sight, envelope);
+    envelope_open(&envelope, clean);
+    for (size_t i = 0; i < kernel->judged_count; i++)
+        envelope_narrow(&envelope, clean, judged_device_at(process, kernel->device, i).device,
+                        &kernel->code[i].facts);
+    thread_set_envelope(process, this_thread, kernel, envelope);
 }
 
-static void after_success(const struct world *world, const struct launch_call *call,
-                          struct sight *sight)
+/* A graph accepts some nodes that it will not be able to run. */
+static bool node_would_run(const struct process_state *process, const struct kernel_state *kernel,
+                           struct launch launch)
 {
-    /* A graph takes a node that it will not be able to run. */
-    struct launch as_run = call->launch;
-    as_run.graph_node = false;
-    bool runs = true;
-    if (call->launch.graph_node && !sight->memo.clean && !sight->facts->needs_cluster) {
-        struct verdicts verdicts;
-        judge(sight, JUDGED_RUNNING, &world->gpus[sight->device].real, &as_run, &verdicts);
-        runs = verdicts_status(&verdicts) == 0;
+    if (kernel->last.clean || kernel->code[JUDGED_RUNNING].facts.needs_cluster)
+        return true;
+    struct verdicts *verdicts = verdicts_new();
+    if (!verdicts)
+        return true;
+    launch.graph_node = false;
+    judge(kernel, JUDGED_RUNNING, &process->gpus[kernel->device].real, &launch, verdicts);
+    const bool runs = verdicts_status(verdicts) == 0;
+    free(verdicts);
+    return runs;
+}
+
+static void after_success(const struct process_state *process, const struct launch_call *call,
+                          const struct launch *launch)
+{
+    struct kernel_state *kernel = call->kernel;
+    note_outcome(kernel, !launch->graph_node || node_would_run(process, kernel, *launch));
+    if (call->was_judged && kernel->last.clean && !process->advising && !launch->graph_node &&
+        !launch->cooperative)
+        open_envelope(process, kernel, launch);
+}
+
+/* The kernel's attributes are read again first, since a cached one may be the cause. */
+static void explain_refusal(const struct process_state *process, const struct launch_call *call,
+                            const struct launch *launch, int32_t status)
+{
+    struct kernel_state *kernel = call->kernel;
+    const struct subject subject = subject_of(call, launch);
+    struct verdicts *verdicts = verdicts_new();
+    if (!verdicts)
+        return;
+    thread_set_envelope(process, this_thread, kernel, (struct envelope){0});
+    kernel_state_read_attributes(process, kernel);
+    const struct judged_device judged = judged_device_at(process, kernel->device, JUDGED_RUNNING);
+    judge(kernel, JUDGED_RUNNING, judged.device, launch, verdicts);
+    attributes_name_setter(kernel->info.kernel, &kernel->code[JUDGED_RUNNING].facts, verdicts);
+    if (status != CUDA_ERROR_DEINITIALIZED)
+        note_outcome(kernel, false);
+    refusal_explain(process, &subject, judged, verdicts, status);
+    free(verdicts);
+}
+
+static void after_refusal(const struct process_state *process, const struct launch_call *call,
+                          const struct launch *launch, int32_t status)
+{
+    if (!call->kernel) {
+        const struct subject subject = subject_of(call, launch);
+        refusal_explain(process, &subject, NO_JUDGED_DEVICE, NULL, status);
+        return;
     }
-    note_outcome(sight, runs);
-    if (sight->memo.clean && !world->advising && !call->launch.graph_node &&
-        !call->launch.cooperative)
-        open_envelope(world, sight, &call->launch);
-}
-
-static void after_refusal(const struct world *world, const struct launch_call *call,
-                          struct sight *sight, CUresult status)
-{
-    struct subject subject = subject_of(call, sight);
-    struct verdicts verdicts;
-    verdicts.count = 0;
-    struct judged judged = JUDGED_NOBODY;
-    if (sight) {
-        struct memo *memo = &sight->memo;
-        if (!call->sight) /* it took the warm path */
-            memo_begin(memo, &call->launch, sight->epoch);
-        if (memo->status == (int32_t)status) {
-            memo_repeat(memo, memo->early, memo->count);
-            return;
-        }
-        memo->status = (int32_t)status;
-        memo->count = memo->early;
-        set_envelope(sight, (struct envelope){0});
-        sight_refresh(world, sight);
-        judged = world_judged(world, sight->device, JUDGED_RUNNING);
-        judge(sight, JUDGED_RUNNING, judged.device, &call->launch, &verdicts);
-        attributes_name_setter(sight->meaning.kernel, sight->facts, &verdicts);
-        if (status != CUDA_ERROR_DEINITIALIZED)
-            note_outcome(sight, false);
+    struct last_launch *last = &call->kernel->last;
+    if (!call->was_judged)
+        last_launch_begin(last, launch);
+    if (last->status == status) {
+        last_launch_repeat(last, last->before_call, last->count);
+        return;
     }
-    report_refusal(world, &subject, judged, &verdicts, (int32_t)status);
+    last->status = status;
+    last->count = last->before_call;
+    explain_refusal(process, call, launch, status);
 }
 
-bool launch_before(struct launch_call *call)
+CUresult launch_after(struct launch_call *call, const struct launch_request *made, CUresult status)
 {
-    const int32_t refusal = call_enter(&call->call) ? vet_call(call) : 0;
-    return !refusal || call_refuse(&call->call, refusal);
-}
-
-CUresult launch_after(struct launch_call *call, CUresult status)
-{
-    const bool is_news = call->sight || (call->call.watched && status != CUDA_SUCCESS);
-    const struct world *world = is_news ? world_get() : NULL;
-    if (world && status == CUDA_SUCCESS)
-        after_success(world, call, call->sight);
-    else if (world && (call->sight || !here.thread))
-        after_refusal(world, call, call->sight, status);
-    else if (world)
-        after_refusal(world, call, find_sight(world, here.thread, call), status);
+    const struct process_state *process = made ? call_process(&call->call) : NULL;
+    if (process && status != CUDA_SUCCESS)
+        after_refusal(process, call, &made->launch, (int32_t)status);
+    else if (process && call->kernel)
+        after_success(process, call, &made->launch);
+    free(call->changed.items);
     return call_leave(&call->call, status);
 }
 
-CUresult launch_refused(struct launch_call *call, CUresult status)
+CUresult launch_explain_warm(struct launch_call *call, CUresult status)
 {
-    call->call.watched = true;
-    call_mark_handled();
-    return launch_after(call, status);
+    const struct process_state *process = call_process(&call->call);
+    call_advance_runtime(&call->call, RUNTIME_JUDGED);
+    if (process)
+        call->kernel = find_kernel(process, this_thread, call);
+    return launch_after(call, &call->request, status);
 }
 
 CUresult launch_after_graph(struct call *call, CUresult status)
 {
-    struct thread *thread = call->watched ? thread_get() : NULL;
+    struct thread_state *thread = call->watched ? thread_get() : NULL;
     if (thread)
         thread_count(thread, COUNT_GRAPH_LAUNCHES);
-    const struct world *world = call->watched && status != CUDA_SUCCESS ? world_get() : NULL;
-    if (world) {
+    const struct process_state *process = status != CUDA_SUCCESS ? call_process(call) : NULL;
+    if (process) {
         const struct subject subject = {.api = call_api(call)};
-        report_refusal(world, &subject, JUDGED_NOBODY, NULL, (int32_t)status);
+        refusal_explain(process, &subject, NO_JUDGED_DEVICE, NULL, (int32_t)status);
     }
     return call_leave(call, status);
 }
 
 CUresult launch_after_unchecked(struct call *call, CUresult status)
 {
-    struct thread *thread = call->watched && world_get() ? thread_get() : NULL;
+    struct thread_state *thread = call_process(call) ? thread_get() : NULL;
     if (thread) {
         thread_count(thread, COUNT_LAUNCHES);
-        report_unchecked(call_api(call), "launches through %s are not checked", call->api);
+        judging_log_unchecked(call_api(call), "launches through %s are not checked", call->api);
     }
     return call_leave(call, status);
 }

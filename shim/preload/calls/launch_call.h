@@ -1,67 +1,59 @@
-/*
- * A kernel launch, or a kernel node on its way into a graph. The short way is inline, here: it
- * takes no lock, allocates nothing and asks the driver nothing.
- */
+/* A kernel launch, or a kernel node on its way into a graph. */
 #pragma once
 
-#include "shim/preload/calls/sight.h"
-
-struct launch_call {
-    struct call call;
-    const void *handle;
-    struct launch launch;
-    CUstream stream;
-    void **parameters;
-    void **extra;
-    struct sight *sight; /* NULL on the warm path */
-};
-
-COLD bool launch_before(struct launch_call *call);
-CUresult launch_after(struct launch_call *call, CUresult status);
+#include "shim/preload/base/call.h"
+#include "shim/preload/cache/thread_state.h"
+#include "shim/preload/remedies/repair.h"
 
 /*
- * The short way through a launch hook, on which the launch is never described in memory. If this
- * thread already knows that no rule has anything to say of it, enter, forward the call, and leave
- * through launch_leave_warm() or launch_refused().
+ * The warm path: true if this thread already knows that no rule has anything to say of the launch.
+ * It takes no lock, allocates nothing and asks the driver nothing. The hook then forwards the
+ * launch and calls launch_leave_warm(); and launch_explain_warm() if the driver refused it.
  */
-ALWAYS_INLINE bool launch_is_warm(const void *handle, const struct launch *launch)
+static inline bool launch_enter_warm(const struct launch_request *request)
 {
-    if (here.inside || here.warm != atomic_load_explicit(&sight_generation, memory_order_relaxed))
+    struct thread_state *thread = this_thread;
+    if (!thread || calls_in_progress.in_hook ||
+        thread->generation != atomic_load_explicit(&cache_generation, memory_order_relaxed))
         return false;
-    const struct slot *slot = slots_follow(&here.thread->slots, handle, here.thread->device);
-    if (LIKELY(!extent_given(launch->cluster)))
-        return bounds_hold(&slot->bounds, launch);
-    const struct sight *sight = slot->sight;
-    return sight && !sight->checks_pointers && envelope_holds(&sight->envelope, launch);
+    const struct kernel_slot *slot =
+        kernel_table_find_launched(&thread->kernels, request->handle, thread->device);
+    if (!envelope_holds(&slot->envelope, &request->launch))
+        return false;
+    thread_count(thread, COUNT_LAUNCHES);
+    calls_in_progress.in_hook = true;
+    return true;
 }
 
-ALWAYS_INLINE void launch_enter_warm(void)
+static inline void launch_leave_warm(void)
 {
-    thread_count(here.thread, COUNT_LAUNCHES);
-    here.inside = true;
+    calls_in_progress.in_hook = false;
 }
 
-ALWAYS_INLINE CUresult launch_leave_warm(void)
+/* A runtime takes a 64-bit size and passes on its low half. This gives back the whole of it. */
+static inline uint64_t launch_shared_size(uint32_t from_runtime)
 {
-    here.inside = false;
-    return CUDA_SUCCESS;
+    const struct runtime_call *runtime = calls_in_progress.runtime;
+    return runtime && runtime->launch && (uint32_t)runtime->launch->shared == from_runtime
+               ? runtime->launch->shared
+               : from_runtime;
 }
 
-COLD CUresult launch_refused(struct launch_call *call, CUresult status);
+/* Start from zeros, with the first two filled in. */
+struct launch_call {
+    struct call call;
+    struct launch_request request;
+    struct changed_launches changed; /* with ANSWER_FORWARD_CHANGED */
+    struct kernel_state *kernel;     /* NULL if it is not known */
+    bool was_judged;                 /* the kernel's `last` describes this launch */
+};
 
-/* The runtime's launch attributes have the same layout and numbers as the driver's. */
-static inline void launch_take_attributes(struct launch *launch,
-                                          const CUlaunchAttribute *attributes, unsigned int count)
-{
-    for (unsigned int i = 0; attributes && i < count; i++) {
-        const CUlaunchAttributeValue *value = &attributes[i].value;
-        if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-            launch->cooperative = value->cooperative != 0;
-        else if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            launch->cluster =
-                (struct extent){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
-    }
-}
+enum answer launch_before(struct launch_call *call);
+
+/* `made` is the last launch that the hook made: the request, or a changed one. NULL if none. */
+CUresult launch_after(struct launch_call *call, const struct launch_request *made, CUresult status);
+
+CUresult launch_explain_warm(struct launch_call *call, CUresult status);
 
 CUresult launch_after_graph(struct call *call, CUresult status);
 

@@ -1,8 +1,8 @@
 /* Modules on their way into and out of the driver. */
 #pragma once
 
-#include "shim/preload/calls/call.h"
-#include "shim/preload/calls/handles.h"
+#include "shim/preload/base/call.h"
+#include "shim/preload/registry/handles.h"
 
 struct load_call {
     struct call call;
@@ -11,13 +11,14 @@ struct load_call {
     const char *path;  /* for a load from a file, in place of the image */
     const void *original;
     struct loaded_module *module;
-    const struct world *world;
+    const struct process_state *process;
 };
 
-bool load_before(struct load_call *call);
+/* With ANSWER_FORWARD_CHANGED, the hook is to load `image`. */
+enum answer load_before(struct load_call *call);
 
 /*
- * True if the driver would not have our replacement. The original is then back in `image`, and the
+ * True if the driver refused our replacement. The original is then back in `image`, and the
  * hook loads that. `handle` points to what the driver gave.
  */
 bool load_must_retry(struct load_call *call, CUresult status, void *handle);

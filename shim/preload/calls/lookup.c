@@ -1,52 +1,56 @@
 #include "shim/preload/calls/lookup.h"
 
-#include "shim/preload/calls/lowering.h"
-#include "shim/preload/calls/substitution.h"
+#include "shim/preload/calls/start_record.h"
 #include "shim/preload/calls/unloadable.h"
+#include "shim/preload/log/log.h"
+#include "shim/preload/remedies/lowering.h"
+#include "shim/preload/remedies/substitution.h"
 
-static CUresult vet_kernel(const struct world *world, const struct call *call, CUresult status,
-                           struct meaning meaning, void **handle, const char *symbol)
+static CUresult check_kernel(const struct process_state *process, const struct call *call,
+                             CUresult status, struct handle_info info, void **handle,
+                             const char *symbol)
 {
-    struct loaded_module *module = meaning.module;
+    struct loaded_module *module = info.module;
     const bool absent = status == CUDA_ERROR_NOT_FOUND;
     if (status != CUDA_SUCCESS && !absent && !unloadable_status((int32_t)status))
         return status;
-    if (substitution_hand_out(world, meaning, symbol, handle))
+    if (substitution_hand_out(process, info, symbol, handle))
         return CUDA_SUCCESS;
-    /* What our replacement left out is as unloadable as it was in the original. */
+    /* A kernel that our replacement left out gets the error that the original module would give. */
     if (absent && module->replacement.size &&
-        loaded_module_find(module, loaded_module_any_entry(module, world->gpus->real.arch), symbol))
+        loaded_module_find(module, loaded_module_any_entry(module, process->gpus->real.arch),
+                           symbol))
         status = CUDA_ERROR_NO_BINARY_FOR_GPU;
     if (status != CUDA_SUCCESS) {
         if (unloadable_status((int32_t)status))
-            unloadable_report(world, call, module, symbol, (int32_t)status);
+            unloadable_explain(process, call, module, symbol, (int32_t)status);
         return status;
     }
-    const int32_t refusal = unloadable_simulate(world, call, module, symbol);
+    const int32_t refusal = unloadable_simulate(process, call, module, symbol);
     if (refusal)
         return (CUresult)refusal;
-    meaning.kernel = loaded_module_kernel(module, symbol);
-    if (!meaning.kernel) {
-        world_out_of_memory();
+    info.kernel = loaded_module_kernel(module, symbol);
+    if (!info.kernel) {
+        log_out_of_memory();
         return status;
     }
-    handles_add(*handle, meaning,
-                meaning.kind == HANDLE_FUNCTION ? world_current_context(world) : NULL);
-    lowering_announce(meaning.kernel);
-    if (here.outer)
-        here.outer->symbol = meaning.kernel->symbol;
+    handles_add(*handle, info,
+                info.kind == HANDLE_FUNCTION ? process_current_context(process) : NULL);
+    lowering_announce(info.kernel);
+    if (call->runtime)
+        call->runtime->symbol = info.kernel->symbol;
     return status;
 }
 
 CUresult lookup_after_kernel(struct call *call, CUresult status, enum handle_kind kind,
                              void *handle, const void *owner, const char *symbol)
 {
-    const struct world *world = call->watched && handle && symbol ? world_get() : NULL;
-    struct meaning meaning;
-    if (world && handles_find(owner, &meaning)) {
-        meaning.kind = kind;
-        status = vet_kernel(world, call, status, meaning, handle, symbol);
-        loaded_module_release(meaning.module);
+    const struct process_state *process = handle && symbol ? call_process(call) : NULL;
+    struct handle_info info;
+    if (process && handles_find(owner, &info)) {
+        info.kind = kind;
+        status = check_kernel(process, call, status, info, handle, symbol);
+        loaded_module_release(info.module);
     }
     return call_leave(call, status);
 }
@@ -54,16 +58,16 @@ CUresult lookup_after_kernel(struct call *call, CUresult status, enum handle_kin
 CUresult lookup_after_context_form(struct call *call, CUresult status, enum handle_kind kind,
                                    const void *handle, const void *source)
 {
-    const struct world *world = call->watched ? world_get() : NULL;
-    struct meaning meaning;
-    if (!world || !handles_find(source, &meaning))
+    const struct process_state *process = call_process(call);
+    struct handle_info info;
+    if (!process || !handles_find(source, &info))
         return call_leave(call, status);
-    meaning.kind = kind;
+    info.kind = kind;
     if (status == CUDA_SUCCESS)
-        handles_add(*(void *const *)handle, meaning, world_current_context(world));
+        handles_add(*(void *const *)handle, info, process_current_context(process));
     else if (unloadable_status((int32_t)status))
-        unloadable_report(world, call, meaning.module,
-                          meaning.kernel ? meaning.kernel->symbol : NULL, (int32_t)status);
-    loaded_module_release(meaning.module);
+        unloadable_explain(process, call, info.module, info.kernel ? info.kernel->symbol : NULL,
+                           (int32_t)status);
+    loaded_module_release(info.module);
     return call_leave(call, status);
 }

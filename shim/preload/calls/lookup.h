@@ -1,8 +1,8 @@
 /* Handles that the driver derives from others: kernels by name, and their per-context forms. */
 #pragma once
 
-#include "shim/preload/calls/call.h"
-#include "shim/preload/calls/handles.h"
+#include "shim/preload/base/call.h"
+#include "shim/preload/registry/handles.h"
 
 /* After cuLibraryGetKernel or cuModuleGetFunction. May change the status and `*handle`. */
 CUresult lookup_after_kernel(struct call *call, CUresult status, enum handle_kind kind,

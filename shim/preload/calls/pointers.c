@@ -2,14 +2,11 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "policy/rules/behaviour.h"
 #include "shim/common/driver/packed_arguments.h"
-#include "shim/preload/calls/report.h"
-
-enum {
-    PAGE = 4096
-};
+#include "shim/preload/calls/judging.h"
 
 /*
  * Parameters have no types, so any aligned word in the range of user addresses is a candidate.
@@ -24,13 +21,15 @@ static bool could_be_pointer(uint64_t word)
 static bool is_mapped_on_host(uint64_t address)
 {
     const int saved = errno;
+    const uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
     unsigned char resident;
-    const bool mapped = mincore((void *)(uintptr_t)(address / PAGE * PAGE), 1, &resident) == 0;
+    const bool mapped = mincore((void *)(uintptr_t)(address / page * page), 1, &resident) == 0;
     errno = saved;
     return mapped;
 }
 
-bool pointers_ask_driver(const struct world *world, uint64_t address, struct block *block)
+bool pointers_ask_driver(const struct process_state *process, uint64_t address,
+                         struct memory_block *block)
 {
     unsigned int type = 0;
     unsigned int managed = 0;
@@ -39,7 +38,7 @@ bool pointers_ask_driver(const struct world *world, uint64_t address, struct blo
                                         CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                         CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
     void *answers[] = {&type, &managed, &device};
-    if (world->driver.pointer_attributes(3, attributes, answers, address) != CUDA_SUCCESS)
+    if (process->driver.pointer_attributes(3, attributes, answers, address) != CUDA_SUCCESS)
         return false;
     block->device = device;
     block->kind = managed                        ? MEMORY_MANAGED
@@ -50,73 +49,77 @@ bool pointers_ask_driver(const struct world *world, uint64_t address, struct blo
 }
 
 /* For memory that no hook saw allocated: variables, another process's, or the C library's. */
-static bool find_unseen(const struct world *world, uint64_t address, struct block *block)
+static bool find_untracked(const struct process_state *process, uint64_t address,
+                           struct memory_block *block)
 {
-    if (!pointers_ask_driver(world, address, block))
+    if (!pointers_ask_driver(process, address, block))
         return false;
     if (block->kind != MEMORY_PAGEABLE)
         return true;
     /* One past the end of an allocation lies in the driver's own reservation, which is mapped. */
-    struct block before;
-    return !blocks_find(address - 1, &before) && is_mapped_on_host(address);
+    struct memory_block before;
+    return !memory_map_find(address - 1, &before) && is_mapped_on_host(address);
 }
 
 struct pointer_case {
-    const struct world *world;
-    const struct sight *sight;
+    const struct process_state *process;
+    const struct kernel_state *kernel;
     struct argument_pointer pointer;
     int32_t owner; /* the device whose memory it is */
 };
 
-static void judge(void *about, size_t index, struct judged judged, struct verdicts *verdicts)
+static void judge(void *about, size_t index, struct judged_device judged, struct verdicts *verdicts)
 {
     const struct pointer_case *at = about;
-    const struct driver *driver = &at->world->driver;
+    const struct driver *driver = &at->process->driver;
     struct argument_pointer pointer = at->pointer;
     pointer.peer_atomics =
         pointer.on_peer && index == JUDGED_RUNNING
             ? driver_peer_flag(driver, CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED,
-                               at->sight->device, at->owner)
+                               at->kernel->device, at->owner)
             : judged.device->peer_atomics;
-    behaviour_judge_pointer(judged.device, &at->sight->code->behaviour, &pointer, verdicts);
+    behaviour_judge_pointer(judged.device, &at->kernel->code[JUDGED_RUNNING].kernel->behaviour,
+                            &pointer, verdicts);
 }
 
-static int32_t check_word(const struct world *world, const struct sight *sight,
+static int32_t check_word(const struct process_state *process, const struct kernel_state *kernel,
                           const struct subject *subject, struct argument_pointer pointer,
                           uint64_t word)
 {
-    struct block block;
+    struct memory_block block;
     if (!could_be_pointer(word) ||
-        (!blocks_find(word, &block) && !find_unseen(world, word, &block)))
+        (!memory_map_find(word, &block) && !find_untracked(process, word, &block)))
         return 0;
     pointer.kind = block.kind;
-    pointer.on_peer = block.kind == MEMORY_DEVICE && block.device != sight->device;
+    pointer.on_peer = block.kind == MEMORY_DEVICE && block.device != kernel->device;
     if (block.kind == MEMORY_DEVICE && !pointer.on_peer)
         return 0;
-    struct pointer_case about = {world, sight, pointer, block.device};
-    return report_early(world, subject, sight->device, sight->judged_count, judge, &about);
+    struct pointer_case about = {process, kernel, pointer, block.device};
+    return judging_before_call(process, subject, kernel->device, kernel->judged_count, judge,
+                               &about);
 }
 
-int32_t pointers_check(const struct world *world, const struct sight *sight,
-                       const struct launch_call *call)
+int32_t pointers_check(const struct process_state *process, const struct kernel_state *kernel,
+                       const char *api, const struct launch_request *request)
 {
-    const struct subject subject = {.api = call_api(&call->call),
-                                    .symbol = sight->meaning.kernel->symbol,
-                                    .object = sight->meaning.module->object,
-                                    .launch = &call->launch};
-    const struct span packed = packed_arguments(call->extra);
+    const struct subject subject = {.api = api,
+                                    .symbol = kernel->info.kernel->symbol,
+                                    .object = kernel->info.module->object,
+                                    .launch = &request->launch};
+    const struct code_kernel *code = kernel->code[JUDGED_RUNNING].kernel;
+    const struct span packed = packed_arguments(request->extra);
     int32_t refusal = 0;
-    for (size_t i = 0; i < sight->code->parameter_count; i++) {
-        const struct kernel_parameter parameter = sight->code->parameters[i];
+    for (size_t i = 0; i < code->parameter_count; i++) {
+        const struct kernel_parameter parameter = code->parameters[i];
         struct span value = {0};
-        if (!call->parameters)
+        if (!request->parameters)
             span_slice(packed, parameter.offset, parameter.size, &value);
-        else if (call->parameters[i])
-            value = span_of(call->parameters[i], parameter.size);
+        else if (request->parameters[i])
+            value = span_of(request->parameters[i], parameter.size);
         for (uint32_t offset = 0; span_has(value, offset, 8); offset += 8) {
             const struct argument_pointer pointer = {.parameter = i, .offset = offset};
             const int32_t status =
-                check_word(world, sight, &subject, pointer, span_u64(value, offset));
+                check_word(process, kernel, &subject, pointer, span_u64(value, offset));
             refusal = refusal ? refusal : status;
         }
     }

@@ -1,81 +1,92 @@
 #include "shim/preload/calls/runtime_call.h"
 
 #include <driver_types.h>
+#include <stdlib.h>
 
 #include "policy/rules/launch_judge.h"
-#include "shim/preload/calls/census.h"
-#include "shim/preload/calls/object_names.h"
-#include "shim/preload/calls/registrations.h"
-#include "shim/preload/calls/startup.h"
-#include "shim/preload/calls/thread.h"
+#include "shim/preload/cache/thread_state.h"
+#include "shim/preload/calls/init_failure.h"
+#include "shim/preload/calls/refusal.h"
+#include "shim/preload/calls/start_record.h"
 #include "shim/preload/calls/unloadable.h"
+#include "shim/preload/log/log.h"
+#include "shim/preload/registry/kernel_history.h"
+#include "shim/preload/registry/object_names.h"
+#include "shim/preload/registry/registrations.h"
 
-static void report_launch(const struct world *world, const struct runtime_call *call,
-                          struct memo *memo, int32_t status)
+/* The driver never saw the kernel, so nothing is known of it and only the shape can be judged. */
+static void explain_shape(const struct process_state *process, const struct subject *subject,
+                          int32_t status)
+{
+    struct verdicts *verdicts = verdicts_new();
+    if (!verdicts)
+        return;
+    const int32_t gpu = (int32_t)max64(process_current_device(process, NULL), 0);
+    const struct judged_device judged = judged_device_at(process, gpu, JUDGED_RUNNING);
+    const struct kernel_facts facts = kernel_facts_unknown();
+    launch_judge(judged.device, &facts, subject->launch, verdicts);
+    for (size_t i = 0; i < verdicts->count; i++) {
+        if (!(rules[verdicts->items[i].rule].traits & TRAIT_SHAPE_ONLY))
+            verdicts->items[i].status = 0;
+    }
+    refusal_explain(process, subject, judged, verdicts, status);
+    free(verdicts);
+}
+
+static void explain_launch(const struct process_state *process, const struct runtime_call *call,
+                           struct last_launch *last, int32_t status)
 {
     const char *symbol = registrations_symbol(call);
     const char *object = object_name_at(call->kernel);
     if (!object && symbol)
         object = object_name_at(symbol);
-    const struct subject subject = {call->api, symbol, object, call->launch, memo, true};
+    const struct subject subject = {call->api, symbol, object, call->launch, last, true};
     if (symbol)
-        census_note(symbol, object, false);
-    if (unloadable_status(status)) {
-        unloadable_report_again(world, &subject, status);
-        return;
-    }
-    const int32_t gpu = (int32_t)max64(world_current_device(world, NULL), 0);
-    const struct judged judged = world_judged(world, gpu, JUDGED_RUNNING);
-    const struct kernel_facts facts = kernel_facts_unknown();
-    struct verdicts verdicts;
-    verdicts.count = 0;
-    launch_judge(judged.device, &facts, call->launch, &verdicts);
-    /* Without the kernel's attributes, only the shape can be judged; and only that is refused. */
-    for (size_t i = 0; i < verdicts.count; i++) {
-        if (!(rules[verdicts.items[i].rule].traits & TRAIT_SHAPE_ONLY))
-            verdicts.items[i].status = 0;
-    }
-    report_refusal(world, &subject, judged, &verdicts, status);
+        kernel_history_note(symbol, object, false);
+    if (unloadable_status(status))
+        unloadable_explain_again(process, &subject, status);
+    else
+        explain_shape(process, &subject, status);
 }
 
-static void refused_launch(const struct runtime_call *call, int32_t status)
+static void after_refused_launch(const struct runtime_call *call, int32_t status)
 {
-    const struct world *world = world_get();
-    struct thread *thread = world ? thread_get() : NULL;
+    const struct process_state *process = process_start();
+    struct thread_state *thread = process ? thread_get() : NULL;
     if (!thread)
         return;
     if (!call->launch->graph_node)
         thread_count(thread, COUNT_LAUNCHES);
-    journal_checked();
-    struct memo *memo = &thread->runtime_memo;
-    const bool was_explained = call->explained || thread->lookup_explained;
+    log_mark_checked();
+    const bool was_explained = call->progress == RUNTIME_LOAD_EXPLAINED || thread->lookup_explained;
     thread->lookup_explained = false;
     if (was_explained && unloadable_status(status))
         return;
-    /* The kernel stands in for the epoch: the same one, launched the same way, fails the same. */
-    const uint64_t kernel = (uintptr_t)call->kernel;
-    if (memo_matches(memo, call->launch, kernel) && memo->status == status) {
-        memo_repeat(memo, 0, memo->count);
+    struct runtime_refusal *previous = &thread->runtime_refusal;
+    if (previous->kernel == call->kernel && previous->last.status == status &&
+        last_launch_matches(&previous->last, call->launch)) {
+        last_launch_repeat(&previous->last, 0, previous->last.count);
         return;
     }
-    memo_begin(memo, call->launch, kernel);
-    memo->status = status;
-    report_launch(world, call, memo, status);
+    previous->kernel = call->kernel;
+    last_launch_begin(&previous->last, call->launch);
+    previous->last.status = status;
+    explain_launch(process, call, &previous->last, status);
 }
 
-void runtime_refused(const struct runtime_call *call, int32_t status)
+void runtime_explain(const struct runtime_call *call, int32_t status)
 {
-    if (status == cudaErrorCudartUnloading || !live_usable())
+    if (status == cudaErrorCudartUnloading || !registry_usable())
         return;
-    here.inside = true;
+    calls_in_progress.in_hook = true; /* for our own queries */
     if (status == cudaErrorInsufficientDriver)
-        startup_report_runtime_failure(call->api, call->major);
+        init_failure_log_for_runtime(call->api, call->major * 1000);
     else if (status == cudaErrorInitializationError || status == cudaErrorNoDevice ||
              status == cudaErrorStubLibrary)
-        startup_report_failure(call->api, status);
+        init_failure_log(call->api, status);
     else if (call->launch)
-        refused_launch(call, status);
-    else if (call->explained && thread_get())
-        here.thread->lookup_explained = true;
-    here.inside = false;
+        after_refused_launch(call, status);
+    else if (call->progress == RUNTIME_LOAD_EXPLAINED && thread_get())
+        this_thread->lookup_explained = true;
+    calls_in_progress.in_hook = false;
 }

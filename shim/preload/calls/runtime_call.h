@@ -1,29 +1,25 @@
 /*
- * A call into a CUDA runtime. Nearly all of it is judged by the driver hooks beneath; what is left
- * here is what the runtime refuses by itself.
+ * A call into a CUDA runtime. The driver hooks below it judge nearly all of it. What is left here
+ * is what the runtime refuses by itself.
  */
 #pragma once
 
-#include "shim/preload/calls/call.h"
+#include "shim/preload/base/call.h"
 
-COLD void runtime_refused(const struct runtime_call *call, int32_t status);
+COLD void runtime_explain(const struct runtime_call *call, int32_t status);
 
-/* The outermost runtime hook speaks for the call. */
+/* Only the outermost runtime hook watches the call. */
 static inline void runtime_before(struct runtime_call *call)
 {
-    if (!LIKELY(!here.outer && !here.inside))
-        return;
-    here.outer = call;
-    /* The driver's hook will see only the low half, which may look harmless. */
-    if (call->launch && call->launch->shared > UINT32_MAX)
-        here.warm = 0;
+    if (!calls_in_progress.runtime && !calls_in_progress.in_hook)
+        calls_in_progress.runtime = call;
 }
 
-static inline void runtime_after(struct runtime_call *call, int32_t status)
+static inline void runtime_after(const struct runtime_call *call, int32_t status)
 {
-    if (here.outer != call)
+    if (calls_in_progress.runtime != call)
         return;
-    if (status && !call->handled)
-        runtime_refused(call, status);
-    here.outer = NULL;
+    if (status && call->progress != RUNTIME_JUDGED)
+        runtime_explain(call, status);
+    calls_in_progress.runtime = NULL;
 }

@@ -8,9 +8,10 @@
 
 #include "shim/common/system/objects.h"
 #include "shim/preload/calls/cupti_calls.h"
-#include "shim/preload/log/journal.h"
+#include "shim/preload/calls/start_record.h"
+#include "shim/preload/log/log.h"
 
-static const char unseen_in_12[] =
+static const char unchecked_in_12[] =
     "launches that a statically linked CUDA 12 runtime refuses itself (empty-launch, "
     "grid-too-large, block-too-large), and shared-memory-truncated";
 
@@ -77,14 +78,15 @@ static const char *subscribe(const char *given)
     for (size_t i = 0; cupti_calls_id(i); i++)
         enable(1, handle, CUPTI_CB_DOMAIN_RUNTIME_API, cupti_calls_id(i));
     atomic_store(&subscriber, handle);
+    start_record_set_cupti(true);
     return NULL;
 }
 
-static void note_unseen(const char *what, const char *why)
+static void note_unchecked(const char *what, const char *why)
 {
     char sentence[320];
     snprintf(sentence, sizeof sentence, "%s (%s)", what, why);
-    journal_unseen(sentence);
+    log_unchecked(sentence);
 }
 
 void static_runtime_found(int32_t major)
@@ -96,23 +98,19 @@ void static_runtime_found(int32_t major)
         why = "--static-runtime on would show it";
     else if (!atomic_exchange(&tried, true))
         why = subscribe(options->cupti);
-    if (why && !static_runtime_watched())
-        note_unseen(major > 12 ? "shared-memory-truncated under a statically linked runtime"
-                               : unseen_in_12,
-                    why);
+    if (why && !atomic_load(&subscriber))
+        note_unchecked(major > 12 ? "shared-memory-truncated under a statically linked runtime"
+                                  : unchecked_in_12,
+                       why);
 }
 
-bool static_runtime_watched(void)
-{
-    return atomic_load(&subscriber) != NULL;
-}
-
-void static_runtime_give_way(void)
+void static_runtime_release_cupti(void)
 {
     atomic_store(&profiler_came, true);
     CUpti_SubscriberHandle handle = atomic_exchange(&subscriber, NULL);
     if (handle) {
         unsubscribe(handle);
-        note_unseen(unseen_in_12, "since a profiler took CUPTI");
+        start_record_set_cupti(false);
+        note_unchecked(unchecked_in_12, "since a profiler took CUPTI");
     }
 }

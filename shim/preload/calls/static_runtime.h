@@ -9,7 +9,5 @@
 /* Such a runtime is starting. Subscribes if --static-runtime says so. */
 void static_runtime_found(int32_t major);
 
-bool static_runtime_watched(void);
-
 /* CUPTI takes one subscriber: a profiler is about to subscribe, and comes first. */
-void static_runtime_give_way(void);
+void static_runtime_release_cupti(void);

@@ -1,9 +1,9 @@
 /* Modules that a device cannot load: no-kernel-image, ptx-too-new, and what lies behind them. */
 #pragma once
 
-#include "shim/preload/calls/call.h"
-#include "shim/preload/calls/loaded_module.h"
-#include "shim/preload/calls/report.h"
+#include "shim/preload/base/call.h"
+#include "shim/preload/calls/judging.h"
+#include "shim/preload/registry/loaded_module.h"
 
 static inline bool unloadable_status(int32_t status)
 {
@@ -12,16 +12,16 @@ static inline bool unloadable_status(int32_t status)
 }
 
 /* The driver answered `status` for this module. `symbol` may be NULL. */
-void unloadable_report(const struct world *world, const struct call *call,
-                       struct loaded_module *module, const char *symbol, int32_t status);
+void unloadable_explain(const struct process_state *process, const struct call *call,
+                        struct loaded_module *module, const char *symbol, int32_t status);
 
 /* With --simulate-arch: reports and returns the code that the simulated device would, or 0. */
-int32_t unloadable_simulate(const struct world *world, const struct call *call,
+int32_t unloadable_simulate(const struct process_state *process, const struct call *call,
                             struct loaded_module *module, const char *symbol);
 
 /*
  * A runtime remembers that a module failed, and refuses its kernels without asking the driver.
  * This reports such a refusal from the module that failed.
  */
-void unloadable_report_again(const struct world *world, const struct subject *subject,
-                             int32_t status);
+void unloadable_explain_again(const struct process_state *process, const struct subject *subject,
+                              int32_t status);

@@ -14,8 +14,8 @@ enum {
     MOST_UNWOUND = 256
 };
 
-/* The insides of a statically linked runtime. */
-static const char *const runtime_insides[] = {"__cuda", "libcudart_static", "cudart::", "__nv_"};
+/* The internal functions of a statically linked runtime. */
+static const char *const runtime_prefixes[] = {"__cuda", "libcudart_static", "cudart::", "__nv_"};
 
 static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
 {
@@ -28,8 +28,8 @@ static bool starts_with_any(const char *name, const char *const *prefixes, size_
 
 #define STARTS_WITH_ANY(name, prefixes) starts_with_any(name, prefixes, COUNT_OF(prefixes))
 
-/* What lies between the program's call and us. */
-static bool is_plumbing(const struct loaded_object *object, const struct loaded_object *ours)
+/* The frames between the program's call and cuvet. */
+static bool is_cuda_or_ours(const struct loaded_object *object, const struct loaded_object *ours)
 {
     return (*object->name && object->segments == ours->segments) ||
            vendor_runtime_or_driver(object->name) ||
@@ -51,8 +51,8 @@ static _Unwind_Reason_Code add_return(struct _Unwind_Context *frame, void *conte
     uintptr_t address = _Unwind_GetIPInfo(frame, &is_exact);
     address -= !is_exact; /* into the call, for what follows it may be another line's */
     struct loaded_object object;
-    /* NVIDIA's libraries can be deep, and name none of their insides: only the first is kept. */
-    if (object_at(address, &object) && !is_plumbing(&object, &unwinding->ours) &&
+    /* NVIDIA's libraries have many frames and no symbols, so only the first is kept. */
+    if (object_at(address, &object) && !is_cuda_or_ours(&object, &unwinding->ours) &&
         !(site->return_count && vendor_library(object.name))) {
         site->returns[site->return_count].address = address;
         site->returns[site->return_count++].object = object;
@@ -151,15 +151,15 @@ static void add_native(struct describing *describing, size_t index, const struct
     const char *function = name.size ? name.data : NULL;
 
     const bool is_stub = function && strstr(function, "__device_stub_");
-    const bool is_cudas =
+    const bool is_cuda_frame =
         !describing->in_program &&
-        (is_stub || STARTS_WITH_ANY(function, runtime_insides) ||
+        (is_stub || STARTS_WITH_ANY(function, runtime_prefixes) ||
          is_runtime_api(function, place->file) || is_kernel_stub(describing, function));
     text_clear(&describing->stub);
     if (is_stub && place->file)
         text_puts(&describing->stub, function);
-    if (is_cudas) {
-        /* So were the nameless frames that it called. */
+    if (is_cuda_frame) {
+        /* The unnamed frames that it called are CUDA's too, so drop them. */
         site->frame_count = 0;
     } else if (site->frame_count == CALL_SITE_NATIVE_FRAMES) {
         describing->done = true;
@@ -225,7 +225,7 @@ void call_site_describe(struct call_site *site, const char *symbol)
         for (size_t k = 0; k < places->count && !describing.done; k++)
             add_native(&describing, i, &places->items[k]);
     }
-    symbols_rest();
+    symbols_release();
     text_close(&describing.stub);
     text_close(&kernel);
 

@@ -2,6 +2,7 @@
 
 #include <backtrace.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #include "policy/base/array.h"

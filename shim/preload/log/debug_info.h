@@ -5,9 +5,10 @@
  */
 #pragma once
 
+#include <link.h>
 #include <sys/types.h>
 
-#include "shim/preload/log/symbols.h"
+#include "shim/preload/log/place.h"
 
 /* Appends what the debug information of the file, or its separate debug file, says of `address`. */
 void debug_info_at(const char *path, uintptr_t address, struct places *places);

@@ -2,235 +2,229 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
-#include <unistd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
 
-#include "shim/common/system/abandon.h"
-#include "shim/common/system/clock.h"
-#include "shim/common/system/origin.h"
-#include "shim/common/system/sink.h"
+#include "shim/common/options/sources.h"
 #include "shim/common/system/tally.h"
-#include "shim/common/system/terminal.h"
-#include "shim/preload/log/symbols.h"
+#include "shim/preload/log/findings.h"
+#include "shim/preload/log/writer.h"
 
-enum {
-    MOST_UNSEEN = 100
-};
-
-static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static _Atomic uint32_t generation = 1;
-static bool opened;
-static struct filter *filter;
-
+/* Under the log's lock. */
 static struct {
-    const char *items[MOST_UNSEEN + 1];
-    size_t count;
-} unseen;
+    uint32_t generation;
+    summary_counter *count_calls; /* NULL until the start record */
+    bool started;
+    bool ended;
+    uint64_t substituted;
+} state;
 
-static bool file_has_failed;
-static bool memory_has_failed;
-
-/*
- * A fork does not wait for our lock, since no order among others' fork handlers would be safe. So
- * the child abandons whatever the lock guards, which another thread may have left half changed.
- * ThreadSanitizer does not yet know, here, that the other threads are gone.
- */
-__attribute__((no_sanitize("thread"))) static void in_child(void)
+static bool enter(struct saved_state *saved)
 {
-    lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-    generation++;
-}
-
-static void abandon_parents_state(void)
-{
-    static uint32_t owner = 1;
-    if (owner == generation)
-        return;
-    owner = generation;
-    while (unseen.count)
-        abandon(unseen.items[--unseen.count]);
-    sink_after_fork();
-    symbols_after_fork();
-}
-
-static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, in_child);
-}
-
-uint32_t log_generation(void)
-{
-    return atomic_load_explicit(&generation, memory_order_relaxed);
-}
-
-struct filter *log_filter(void)
-{
-    return filter;
-}
-
-static void write_event(struct text *out, const struct record_style *style, const void *event)
-{
-    record_event(out, style, event);
-}
-
-static void to_stderr(const struct text *text)
-{
-    if (!text->failed) {
-        sink_to_stderr(text_span(text));
-    } else if (!memory_has_failed) {
-        static const char apology[] = "cuvet: out of memory: the log lacks some records\n";
-        sink_to_stderr(span_of(apology, sizeof apology - 1));
-        memory_has_failed = true;
-    }
-}
-
-static void format_record(struct text *out, log_writer *write, const void *record, bool to_file)
-{
-    const struct host_name host = origin_host();
-    const int64_t rank = origin_rank();
-    const struct origin origin = {clock_ms(CLOCK_REALTIME), host.text, getpid(),
-                                  known(rank) ? rank : NO_NUMBER};
-    const struct record_style style = {.format = options_of_process()->format,
-                                       .colour = !to_file && terminal_has_colour(STDERR_FILENO),
-                                       .origin = &origin};
-    text_clear(out);
-    write(out, &style, record);
-    if (out->failed) {
-        text_clear(out);
-        write(out, &style, record);
-    }
-}
-
-static void record_to_stderr(log_writer *write, const void *record)
-{
-    struct text text = {0};
-    format_record(&text, write, record, false);
-    to_stderr(&text);
-    text_close(&text);
-}
-
-/* The file is tried again for each record: a disk may have room again. */
-void log_record(log_writer *write, const void *record)
-{
-    const char *pattern = options_of_process()->log_file;
-    if (!pattern) {
-        record_to_stderr(write, record);
-        return;
-    }
-    struct text text = {0};
-    struct error error = {""};
-    format_record(&text, write, record, true);
-    if (text.failed || (text.size && !sink_to_file(pattern, text_span(&text), &error))) {
-        if (!text.failed && !file_has_failed) {
-            file_has_failed = true;
-            error_prefix(&error, "logging to stderr");
-            record_to_stderr(write_event,
-                             &(struct event){.action = "trouble", .message = error.message});
-        }
-        to_stderr(&text);
-    }
-    text_close(&text);
-}
-
-void log_event(const struct event *event)
-{
-    log_record(write_event, event);
-}
-
-/* True if it is news. */
-static bool add_unseen(const char *what)
-{
-    for (size_t i = 0; i < unseen.count; i++) {
-        if (!strcmp(unseen.items[i], what))
-            return false;
-    }
-    if (unseen.count >= MOST_UNSEEN) {
-        unseen.items[MOST_UNSEEN] = "more than is listed here";
-        unseen.count = MOST_UNSEEN + 1;
+    if (!writer_enter(saved))
         return false;
-    }
-    const char *copy = strdup(what);
-    if (copy)
-        unseen.items[unseen.count++] = copy;
-    return copy != NULL;
-}
-
-void log_failing(void)
-{
-    struct error error;
-    if (!tally_mark(TALLY_FAILING, &error) && add_unseen(error.message))
-        log_event(&(struct event){.action = "trouble", .message = error.message});
-}
-
-static bool note_unseen(const char *what)
-{
-    if (options_of_process()->fail_on == FAIL_ON_UNCHECKED)
-        log_failing();
-    return add_unseen(what);
-}
-
-void log_unseen(const char *what)
-{
-    note_unseen(what);
-}
-
-void log_trouble(const char *message)
-{
-    if (note_unseen(message))
-        log_event(&(struct event){.action = "trouble", .message = message});
-}
-
-struct name_list log_unseen_list(void)
-{
-    return (struct name_list){unseen.items, unseen.count};
-}
-
-/* Whoever mistyped an option is looking at the terminal, not yet at the log. */
-static void warn(const char *complaint)
-{
-    const char *pattern = options_of_process()->log_file;
-    log_trouble(complaint);
-    if (pattern && strcmp(pattern, "/dev/stderr") != 0 && !file_has_failed) {
-        struct text text = {0};
-        record_event(&text, &(struct record_style){.format = FORMAT_TEXT},
-                     &(struct event){.action = "trouble", .message = complaint});
-        to_stderr(&text);
-        text_close(&text);
-    }
-}
-
-static void open_log(void)
-{
-    const struct options *options = options_of_process();
-    struct complaints complaints = {0};
-    filter = filter_open(options, &complaints);
-    opened = true;
-    complaints_tell(&options->complaints, warn);
-    complaints_tell(&complaints, warn);
-    complaints_close(&complaints);
-}
-
-bool log_enter(struct visit *visit)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    visit->saved_errno = errno;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &visit->cancel_state);
-    pthread_once(&once, watch_forks);
-    options_of_process();
-    if (pthread_mutex_lock(&lock) != 0) {
-        pthread_setcancelstate(visit->cancel_state, NULL);
-        errno = visit->saved_errno;
-        return false;
-    }
-    abandon_parents_state();
-    if (!opened)
-        open_log();
+    if (state.generation != fork_generation())
+        state = (__typeof__(state)){.generation = fork_generation()};
     return true;
 }
 
-void log_leave(const struct visit *visit)
+void log_event(const struct event *given)
 {
-    pthread_mutex_unlock(&lock);
-    pthread_setcancelstate(visit->cancel_state, NULL);
-    errno = visit->saved_errno;
+    struct saved_state saved;
+    if (!enter(&saved))
+        return;
+    struct event event = *given;
+    struct text kernel = {0};
+    if (event.symbol && !event.kernel) {
+        record_demangle(&kernel, event.symbol);
+        event.kernel = kernel.failed ? event.symbol : kernel.data;
+    }
+    state.substituted += !strcmp(event.action, "fallback") || !strcmp(event.action, "substitute");
+    writer_put_event(&event);
+    text_close(&kernel);
+    writer_leave(&saved);
+}
+
+void log_trouble(const char *format, ...)
+{
+    struct saved_state saved;
+    if (!writer_enter(&saved))
+        return;
+    char message[768];
+    va_list args;
+    va_start(args, format);
+    errno = saved.error_number; /* for %m */
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    writer_trouble(message);
+    writer_leave(&saved);
+}
+
+void log_out_of_memory(void)
+{
+    log_trouble("cuvet ran out of memory, so some calls went unchecked");
+}
+
+void log_unchecked(const char *what)
+{
+    struct saved_state saved;
+    if (!writer_enter(&saved))
+        return;
+    writer_unchecked(what);
+    writer_leave(&saved);
+}
+
+void log_mark_checked(void)
+{
+    static atomic_bool told;
+    if (atomic_load_explicit(&told, memory_order_relaxed))
+        return;
+    const int saved_errno = errno;
+    struct error error;
+    if (!tally_mark(TALLY_CHECKED, &error))
+        log_trouble("%s", error.message);
+    told = true;
+    errno = saved_errno;
+}
+
+/* Kernels are counted by symbol, and people read them demangled. */
+static struct name_list demangle_all(struct name_list symbols, struct string_list *names)
+{
+    struct text name = {0};
+    for (size_t i = 0; i < symbols.count; i++) {
+        text_clear(&name);
+        record_demangle(&name, symbols.items[i]);
+        if (name.failed || !string_list_add(names, text_string(&name)))
+            break;
+    }
+    text_close(&name);
+    return names->count == symbols.count
+               ? (struct name_list){(const char *const *)names->items, names->count}
+               : symbols;
+}
+
+static void write_summary(struct text *out, const struct record_style *style, const void *summary)
+{
+    record_summary(out, style, summary);
+}
+
+static void finish_summary(struct summary *counted)
+{
+    struct saved_state saved;
+    if (!enter(&saved))
+        return;
+    if (!state.ended) {
+        struct summary summary = *counted;
+        struct string_list never_ran = {0};
+        struct string_list never_launched = {0};
+        if (options_of_process()->summary_interval)
+            findings_write_counts();
+        findings_count(&summary);
+        summary.dry_run = options_of_process()->dry_run.count > 0;
+        summary.substituted = state.substituted;
+        summary.never_ran = demangle_all(summary.never_ran, &never_ran);
+        summary.never_launched = demangle_all(summary.never_launched, &never_launched);
+        summary.unchecked = writer_unchecked_list();
+        summary.unused_suppressions = filter_unused(writer_filter());
+        writer_put(write_summary, &summary);
+        state.ended = summary.final;
+        free((void *)summary.unused_suppressions.items);
+        string_list_close(&never_ran);
+        string_list_close(&never_launched);
+    }
+    writer_leave(&saved);
+}
+
+/* False once there will be no more summaries. */
+static bool summarise(bool final)
+{
+    struct saved_state saved;
+    if (!enter(&saved))
+        return false;
+    const bool due = state.started && !state.ended;
+    summary_counter *const count_calls = state.count_calls;
+    writer_leave(&saved);
+
+    struct summary summary = {.final = final};
+    if (due && count_calls)
+        count_calls(&summary, finish_summary);
+    else if (due)
+        finish_summary(&summary);
+    errno = saved.error_number;
+    return due;
+}
+
+static void at_exit(void)
+{
+    summarise(true);
+}
+
+static void *summarise_at_intervals(void *unused)
+{
+    pthread_setname_np(pthread_self(), "cuvet-summary");
+    do {
+        struct timespec left = {.tv_sec = options_of_process()->summary_interval};
+        while (nanosleep(&left, &left) != 0 && errno == EINTR)
+            continue;
+    } while (summarise(false));
+    return unused;
+}
+
+/* With every signal blocked, so that none that is meant for the program lands here. */
+static void start_timer(void)
+{
+    sigset_t all;
+    sigset_t mask;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &mask);
+    const int cause = pthread_create(&thread, NULL, summarise_at_intervals, NULL);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    if (cause)
+        log_trouble("no interim summaries: cannot start a thread (%s)", strerror(cause));
+    else
+        pthread_detach(thread);
+}
+
+static void write_start(struct text *out, const struct record_style *style, const void *start)
+{
+    record_start(out, style, start);
+}
+
+void log_start(const struct start_record *given, summary_counter *count_calls)
+{
+    static bool exit_is_watched; /* a forked child inherits the handler */
+    struct saved_state saved;
+    if (!enter(&saved))
+        return;
+    const struct options *options = options_of_process();
+    const bool is_first = !state.started;
+    const bool watch_exit = !exit_is_watched;
+    state.started = exit_is_watched = true;
+    state.count_calls = count_calls;
+
+    struct text spelled = {0};
+    options_spell(&spelled, options);
+    struct start_record start = *given;
+    start.options = text_string(&spelled);
+    start.dry_run = options->dry_run.count > 0;
+    writer_put(write_start, &start);
+    text_close(&spelled);
+    writer_leave(&saved);
+
+    /* Outside the lock: each of these takes one of the C library's or the loader's. */
+    if (watch_exit && atexit(at_exit) != 0)
+        log_trouble("there will be no final summary: the process is exiting, or out of memory");
+    if (is_first && options->summary_interval)
+        start_timer();
+    errno = saved.error_number;
+}
+
+void log_abort(void)
+{
+    summarise(true);
+    abort();
 }

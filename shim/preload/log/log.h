@@ -1,40 +1,38 @@
 /*
- * The lock that the journal's parts share, and the way from a record to the sink. Everything but
- * log_enter() is called between it and log_leave().
+ * The log of the process that we are loaded into: its start, events and summaries. Every call
+ * is safe from any thread and across fork, keeps errno, and survives running out of memory.
+ * Nothing is opened or written before the first record.
  */
 #pragma once
 
-#include "shim/common/filter/filter.h"
+#include "shim/common/record/record.h"
 
-/* What the program had before we came in. */
-struct visit {
-    int saved_errno;
-    int cancel_state;
-};
-
-/*
- * Takes the lock. The first call reads the filter's files and warns of bad options. False if this
- * thread is already inside, as when a signal handler calls exit(); then do not leave.
- */
-bool log_enter(struct visit *visit);
-void log_leave(const struct visit *visit);
-
-/* Changes in a forked child, which starts with nothing written and nothing counted. */
-uint32_t log_generation(void);
-
-struct filter *log_filter(void);
-
-/* Writes one record. `write` is one of record.h's writers behind a common signature. */
-typedef void log_writer(struct text *out, const struct record_style *style, const void *record);
-void log_record(log_writer *write, const void *record);
+/* Fills in `kernel`. A fallback or a substitution counts as `substituted`. */
 void log_event(const struct event *event);
 
-/* As journal_trouble() and journal_unseen(). */
-void log_trouble(const char *message);
-void log_unseen(const char *what);
+/* Our own failure. Each distinct message is written once and listed under `unchecked`. */
+void log_trouble(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* The strings are good for the life of the process; the array, until log_leave(). */
-struct name_list log_unseen_list(void);
+/* log_trouble() for a failed allocation. */
+void log_out_of_memory(void);
 
-/* Tells `cuvet run --error-exitcode`. */
-void log_failing(void);
+/* Lists something under the summary's `unchecked` without writing a record. */
+void log_unchecked(const char *what);
+
+/*
+ * Fills in the launch and allocation counts and the lists of kernels (as symbols) of a summary,
+ * and hands it to `write`. Called with the log's lock not held.
+ */
+typedef void summary_counter(struct summary *summary, void (*write)(struct summary *summary));
+
+/*
+ * Writes the start record, filling in `options` and `dry_run`. From then on there are summaries:
+ * at exit, and at each --summary-interval. A forked child writes its own only if it calls this too.
+ */
+void log_start(const struct start_record *start, summary_counter *count_calls);
+
+/* Tells `cuvet run --require-cuda` that a launch or allocation was checked. Once is enough. */
+void log_mark_checked(void);
+
+/* For --on-violation abort: writes the summary and raises SIGABRT. */
+_Noreturn void log_abort(void);

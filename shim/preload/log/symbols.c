@@ -18,7 +18,7 @@ enum {
     /* libbacktrace recurses on nested scopes. */
     STACK_FOR_LINES = 96 << 10,
     /* The ELF header, the segment table and the build id. */
-    TELLING_BYTES = 1024
+    IDENTIFYING_BYTES = 1024
 };
 
 /* Another library may come to lie where one was unloaded. */
@@ -42,12 +42,13 @@ static struct span first_bytes(const struct loaded_object *object)
         const ElfW(Phdr) *segment = &object->segments[i];
         if (segment->p_type == PT_LOAD && !segment->p_offset && segment->p_flags & PF_R)
             return span_of((const void *)(object->bias + segment->p_vaddr),
-                           segment->p_filesz < TELLING_BYTES ? segment->p_filesz : TELLING_BYTES);
+                           segment->p_filesz < IDENTIFYING_BYTES ? segment->p_filesz
+                                                                 : IDENTIFYING_BYTES);
     }
     return span_of("", 0);
 }
 
-static uint64_t object_mark(const struct loaded_object *object)
+static uint64_t object_hash(const struct loaded_object *object)
 {
     const struct span bytes = first_bytes(object);
     uint32_t by_name;
@@ -86,7 +87,7 @@ static bool may_have_lines(const struct elf_file *elf)
     return false;
 }
 
-/* On a coroutine's stack there is no telling. */
+/* False on a coroutine's stack, whose size cannot be known. */
 static bool stack_has_room(void)
 {
     pthread_attr_t attributes;
@@ -142,7 +143,7 @@ const struct places *symbols_at(const struct loaded_object *object, uintptr_t ad
     struct key key;
     memset(&key, 0, sizeof key);
     key.offset = address - object->bias;
-    key.object = object_mark(object);
+    key.object = object_hash(object);
     struct answer *answer;
     HASH_FIND(hh, answers, &key, sizeof key, answer);
     if (answer)
@@ -163,7 +164,7 @@ const struct places *symbols_at(const struct loaded_object *object, uintptr_t ad
     return &nowhere;
 }
 
-void symbols_rest(void)
+void symbols_release(void)
 {
     debug_info_close();
 }

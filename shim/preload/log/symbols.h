@@ -5,24 +5,13 @@
 #pragma once
 
 #include "shim/common/system/objects.h"
-
-/* Either string may be NULL; the line is 0 if it is not known. */
-struct place {
-    char *function; /* mangled */
-    char *file;
-    int32_t line;
-};
-
-struct places {
-    struct place items[8]; /* innermost first: all but the last were inlined */
-    size_t count;          /* at least 1 */
-};
+#include "shim/preload/log/place.h"
 
 /* The answer is good until the next call. */
 const struct places *symbols_at(const struct loaded_object *object, uintptr_t address);
 
-/* Gives back the memory and mappings that the calls so far have used, but for their answers. */
-void symbols_rest(void);
+/* Gives back the memory and mappings that the calls so far have used, except for their answers. */
+void symbols_release(void);
 
 /* For a forked child: another thread may have been in the middle of a call. */
 void symbols_after_fork(void);

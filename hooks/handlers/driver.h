@@ -1,0 +1,23 @@
+/* What every handler of a driver call starts with. */
+#pragma once
+
+/* Declares the older versions of each call too, and leaves their names unmapped. */
+#define __CUDA_API_VERSION_INTERNAL 1
+#include <cudaTypedefs.h>
+
+#include "hooks/loader/targets.h"
+#include "shim/preload/base/call.h"
+
+/* Declares the handlers, so that the compiler holds each to the driver's own type for it. */
+#define DRIVER(symbol, name, version, handler) __typeof__ (*(PFN_##name##_v##version)0)(handler);
+#define LINKED(...)
+#include "hooks/hooks.def"
+
+/* Enters the call that came through this thread's stub. Returns the function to forward it to. */
+static inline void *hook_enter(struct call *call, const void *caller)
+{
+    const uint32_t stub = hook_stub;
+    void *real = hook_target(stub, caller);
+    *call = call_enter(hooks[stub / HOOK_WAYS].name, caller);
+    return real;
+}

@@ -1,0 +1,150 @@
+/* Kernel launches. */
+#include "hooks/handlers/driver.h"
+#include "shim/preload/calls/launch_call.h"
+#include "shim/preload/calls/launch_config.h"
+
+/* Makes a launch through the driver's function `real`. There is one for each form of launch. */
+typedef CUresult forwarder(void *real, const struct launch_request *request);
+
+static CUresult forward_plain(void *real, const struct launch_request *request)
+{
+    const struct launch *launch = &request->launch;
+    return ((PFN_cuLaunchKernel_v4000)real)(
+        (CUfunction)request->handle, launch->grid.x, launch->grid.y, launch->grid.z,
+        launch->block.x, launch->block.y, launch->block.z, (uint32_t)launch->shared,
+        request->stream, request->parameters, request->extra);
+}
+
+static CUresult forward_cooperative(void *real, const struct launch_request *request)
+{
+    const struct launch *launch = &request->launch;
+    return ((PFN_cuLaunchCooperativeKernel_v9000)real)(
+        (CUfunction)request->handle, launch->grid.x, launch->grid.y, launch->grid.z,
+        launch->block.x, launch->block.y, launch->block.z, (uint32_t)launch->shared,
+        request->stream, request->parameters);
+}
+
+static CUresult forward_config(void *real, const struct launch_request *request)
+{
+    const struct launch *launch = &request->launch;
+    const CUlaunchConfig config = {
+        launch->grid.x,         launch->grid.y,           launch->grid.z,           launch->block.x,
+        launch->block.y,        launch->block.z,          (uint32_t)launch->shared, request->stream,
+        request->config->attrs, request->config->numAttrs};
+    return ((PFN_cuLaunchKernelEx_v11060)real)(&config, (CUfunction)request->handle,
+                                               request->parameters, request->extra);
+}
+
+/* Asks the shim, and does as it answers. Changed launches stop at the first that fails. */
+static CUresult launch_checked(const struct launch_request *request, forwarder *forward,
+                               const void *caller)
+{
+    struct launch_call call = {.request = *request};
+    void *real = hook_enter(&call.call, caller);
+    const enum answer answer = launch_before(&call);
+    if (answer == ANSWER_REFUSE)
+        return call.call.refusal;
+    if (answer == ANSWER_FORWARD)
+        return launch_after(&call, request, forward(real, request));
+    const struct launch_request *made = NULL;
+    CUresult status = CUDA_SUCCESS;
+    for (size_t i = 0; status == CUDA_SUCCESS && i < call.changed.count; i++) {
+        made = &call.changed.items[i];
+        status = forward(real, made);
+    }
+    return launch_after(&call, made, status);
+}
+
+static CUresult explain_warm(const struct launch_request *request, uint32_t stub,
+                             const void *caller, CUresult status)
+{
+    struct launch_call call = {.call = call_enter(hooks[stub / HOOK_WAYS].name, caller),
+                               .request = *request};
+    return launch_explain_warm(&call, status);
+}
+
+ALWAYS_INLINE CUresult launch(const struct launch_request *request, forwarder *forward,
+                              const void *caller)
+{
+    const uint32_t stub = hook_stub;
+    if (!launch_enter_warm(request))
+        return launch_checked(request, forward, caller);
+    const CUresult status = forward(hook_target(stub, caller), request);
+    launch_leave_warm();
+    return status == CUDA_SUCCESS ? status : explain_warm(request, stub, caller, status);
+}
+
+CUresult on_launch(CUfunction function, unsigned int gx, unsigned int gy, unsigned int gz,
+                   unsigned int bx, unsigned int by, unsigned int bz, unsigned int shared,
+                   CUstream stream, void **parameters, void **extra)
+{
+    const struct launch_request request = {
+        .handle = function,
+        .launch = {{gx, gy, gz}, {bx, by, bz}, .shared = launch_shared_size(shared)},
+        .stream = stream,
+        .parameters = parameters,
+        .extra = extra};
+    return launch(&request, forward_plain, CALLER);
+}
+
+CUresult on_launch_config(const CUlaunchConfig *config, CUfunction function, void **parameters,
+                          void **extra)
+{
+    if (!config) {
+        const __typeof__(&on_launch_config) real = hook_target(hook_stub, CALLER);
+        return real(config, function, parameters, extra);
+    }
+    struct launch_request request = {
+        .handle = function,
+        .launch = {{config->gridDimX, config->gridDimY, config->gridDimZ},
+                   {config->blockDimX, config->blockDimY, config->blockDimZ},
+                   .shared = launch_shared_size(config->sharedMemBytes)},
+        .stream = config->hStream,
+        .parameters = parameters,
+        .extra = extra,
+        .config = config};
+    launch_take_attributes(&request.launch, config->attrs, config->numAttrs);
+    return launch(&request, forward_config, CALLER);
+}
+
+CUresult on_launch_cooperative(CUfunction function, unsigned int gx, unsigned int gy,
+                               unsigned int gz, unsigned int bx, unsigned int by, unsigned int bz,
+                               unsigned int shared, CUstream stream, void **parameters)
+{
+    const struct launch_request request = {.handle = function,
+                                           .launch = {{gx, gy, gz},
+                                                      {bx, by, bz},
+                                                      .cooperative = true,
+                                                      .shared = launch_shared_size(shared)},
+                                           .stream = stream,
+                                           .parameters = parameters};
+    return launch_checked(&request, forward_cooperative, CALLER);
+}
+
+CUresult on_launch_several(CUDA_LAUNCH_PARAMS *launches, unsigned int count, unsigned int flags)
+{
+    struct call call;
+    const __typeof__(&on_launch_several) real = hook_enter(&call, CALLER);
+    return launch_after_unchecked(&call, real(launches, count, flags));
+}
+
+CUresult on_launch_legacy(CUfunction function)
+{
+    struct call call;
+    const __typeof__(&on_launch_legacy) real = hook_enter(&call, CALLER);
+    return launch_after_unchecked(&call, real(function));
+}
+
+CUresult on_launch_legacy_grid(CUfunction function, int width, int height)
+{
+    struct call call;
+    const __typeof__(&on_launch_legacy_grid) real = hook_enter(&call, CALLER);
+    return launch_after_unchecked(&call, real(function, width, height));
+}
+
+CUresult on_launch_legacy_stream(CUfunction function, int width, int height, CUstream stream)
+{
+    struct call call;
+    const __typeof__(&on_launch_legacy_stream) real = hook_enter(&call, CALLER);
+    return launch_after_unchecked(&call, real(function, width, height, stream));
+}

@@ -1,0 +1,3 @@
+#include "shim/preload/base/generation.h"
+
+_Atomic uint64_t cache_generation = 1;

@@ -1,0 +1,66 @@
+#include "shim/preload/calls/first_launch.h"
+
+#include <stdlib.h>
+
+#include "policy/rules/behaviour.h"
+#include "shim/common/filter/filter.h"
+#include "shim/preload/calls/judging.h"
+
+static void judge_atomics(const struct process_state *process, const struct kernel_state *state,
+                          struct verdicts *verdicts)
+{
+    const struct code_kernel *kernel = state->code[JUDGED_RUNNING].kernel;
+    /* Only PTX shows these faults, and it is costly to unpack. A kernel with one has an atomic. */
+    if (kernel && known(kernel->facts.registers) &&
+        (kernel->behaviour.atomic_count || !kernel->behaviour.known))
+        kernel = loaded_module_ptx_with_faults(
+            state->info.module, process->gpus[state->device].real.arch, kernel->symbol);
+    if (kernel)
+        behaviour_judge_faults(&kernel->behaviour, verdicts);
+}
+
+static void judge_on_each_device(const struct process_state *process, struct kernel_state *kernel,
+                                 const char *api)
+{
+    const struct subject subject = {
+        .api = api, .symbol = kernel->info.kernel->symbol, .object = kernel->info.module->object};
+    struct verdicts *verdicts = verdicts_new();
+    for (size_t i = 0; verdicts && i < kernel->judged_count; i++) {
+        const struct judged_device judged = judged_device_at(process, kernel->device, i);
+        const struct kernel_case about = kernel_state_case(process, kernel, i);
+        verdicts->count = 0;
+        if (judged.role == ROLE_RUNNING)
+            judge_atomics(process, kernel, verdicts);
+        kernel_judge(&about, &kernel->code[i], verdicts);
+        /* Its unknown numbers are the running device's, which has had the same note. */
+        if (judged.role == ROLE_SIMULATED)
+            verdicts_remove(verdicts, RULE_UNCHECKED);
+        const int32_t refusal = judging_log_all(&subject, judged, verdicts);
+        kernel->refusal = kernel->refusal ? kernel->refusal : refusal;
+    }
+    free(verdicts);
+}
+
+static bool has_atomics_to_check(const struct options *options, const struct code_kernel *code)
+{
+    return code && (behaviour_has_scope(&code->behaviour, SCOPE_SYSTEM) ||
+                    (filter_wants_rule(options, RULE_ATOMIC_SCOPE) &&
+                     behaviour_has_scope(&code->behaviour, SCOPE_DEVICE)));
+}
+
+void first_launch_check(const struct process_state *process, struct kernel_state *kernel,
+                        const char *api)
+{
+    const struct loaded_module *module = kernel->info.module;
+    const struct options *options = process->options;
+    kernel->first_launch_done = true;
+    if (module->vendor || !filter_wants_object(options, module->object))
+        return;
+    kernel->checks_pointers = has_atomics_to_check(options, kernel->code[JUDGED_RUNNING].kernel);
+
+    /* One thread logs the findings for all. To block the kernel, each must judge it itself. */
+    const uint64_t bit = UINT64_C(1) << (kernel->device % 64);
+    if (!(atomic_fetch_or(&kernel->info.kernel->judged_on, bit) & bit) ||
+        options->on_violation == ON_VIOLATION_BLOCK)
+        judge_on_each_device(process, kernel, api);
+}
