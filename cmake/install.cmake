@@ -4,7 +4,8 @@
 set(documents share/doc/cuvet)
 install(TARGETS cuvet_command RUNTIME DESTINATION bin)
 install(TARGETS preload LIBRARY DESTINATION lib)
-install(TARGETS standin_driver standin_runtime12 standin_runtime13 LIBRARY DESTINATION lib/cuvet)
+install(TARGETS standin_driver standin_runtime12 standin_runtime13 standin_libraries standin_nvml
+        LIBRARY DESTINATION lib/cuvet)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 install(FILES packaging/NOTICES.md DESTINATION ${documents})
 install(FILES README.md DESTINATION ${documents} OPTIONAL)

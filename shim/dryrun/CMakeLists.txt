@@ -30,5 +30,6 @@ endfunction()
 
 add_subdirectory(common)
 add_subdirectory(driver)
+add_subdirectory(libraries)
 add_subdirectory(redirect)
 add_subdirectory(runtime)

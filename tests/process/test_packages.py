@@ -19,6 +19,8 @@ BINARIES = [
     "lib/cuvet/libcuda.so.1",
     "lib/cuvet/libcudart.so.12",
     "lib/cuvet/libcudart.so.13",
+    "lib/cuvet/libcuvet_libraries.so",
+    "lib/cuvet/libnvidia-ml.so.1",
 ]
 PAPERS = [
     "share/man/man1/cuvet.1",

@@ -64,7 +64,8 @@ def test_another_preload_stays_between_the_shim_and_the_stand_ins():
     inner = (CUVET, "run", "--", "printenv", "LD_PRELOAD")
     preloads = cuvet("run", *DRY, "--", *inner, env={"LD_PRELOAD": "libm.so.6"}).out.strip()
     assert [Path(path).name for path in preloads.split(":")] == [
-        *("libcuvet.so", "libm.so.6", "libcudart.so.13", "libcudart.so.12", "libcuda.so.1")
+        *("libcuvet.so", "libm.so.6", "libcudart.so.13", "libcudart.so.12"),
+        *("libnvidia-ml.so.1", "libcuda.so.1"),
     ]
 
 

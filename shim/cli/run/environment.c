@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "shim/cli/run/frameworks.h"
 #include "shim/common/options/sources.h"
 #include "shim/common/options/table.h"
 #include "shim/common/system/path.h"
@@ -11,7 +12,7 @@
 #define SHIM "libcuvet.so"
 
 static const char *const stand_ins[] = {"cuvet/libcudart.so.13", "cuvet/libcudart.so.12",
-                                        "cuvet/libcuda.so.1"};
+                                        "cuvet/libnvidia-ml.so.1", "cuvet/libcuda.so.1"};
 
 bool environment_set(const char *name, struct text *value, struct error *error)
 {
@@ -107,7 +108,8 @@ bool environment_set_up(const struct options *options, struct scratch *scratch, 
 {
     struct text folder = {0};
     const bool ok = find_libraries(&folder, scratch, error) &&
-                    set_preload(options, folder.data, error) && pass_options(options, error);
+                    set_preload(options, folder.data, error) && pass_options(options, error) &&
+                    frameworks_set_up(options, folder.data, error);
     text_close(&folder);
     return ok;
 }

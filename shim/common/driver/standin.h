@@ -26,6 +26,26 @@ struct host_read {
  */
 const struct device *cuvet_dry_run_device(int32_t ordinal);
 
+/* One of the machine's devices, whether or not CUDA_VISIBLE_DEVICES shows it. */
+struct machine_device {
+    const struct device *profile;
+    char uuid[16];
+    int32_t bus;
+    int32_t cuda_version; /* the driver's */
+    uint64_t total_memory;
+    uint64_t used_memory; /* by this process */
+};
+
+/* Exported by the stand-in driver, for that of NVML. False past the last. Does not start CUDA. */
+bool cuvet_dry_run_machine(int32_t index, struct machine_device *device);
+
+/*
+ * Exported by the stand-ins of libraries: takes over the functions of this library, whose
+ * constructors have not run yet. `library` is its row in shim/dryrun/common/libraries.def.
+ */
+struct loaded_object;
+void cuvet_stand_in_for(const struct loaded_object *object, int32_t library);
+
 /*
  * Exported by the stand-in driver, for the stand-ins of libraries: a call would have written its
  * result at this address, and computed nothing. The extent need not be known. NULL is ignored.

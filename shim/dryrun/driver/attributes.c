@@ -43,7 +43,7 @@ static int64_t value_of(const struct gpu *gpu, CUdevice_attribute attribute)
     case ATTRIBUTE(INTEGRATED):
         return arch_is_tegra(device->arch);
     case ATTRIBUTE(PCI_BUS_ID):
-        return gpu->ordinal + 1;
+        return gpu_bus(gpu->index);
     case ATTRIBUTE(COMPUTE_PREEMPTION_SUPPORTED):
         return device->arch >= 60;
     case ATTRIBUTE(TENSOR_MAP_ACCESS_SUPPORTED):

@@ -10,7 +10,7 @@
 static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
 static struct gpu *gpus;
 static int32_t count;
-static int32_t version = CUDA_VERSION;
+static int32_t version;
 static bool started, forked;
 
 static void fill(int64_t *value, int64_t placeholder)
@@ -45,7 +45,9 @@ static void fill_placeholders(struct device *shown)
 
 static void add_gpu(const struct device *profile)
 {
-    gpus[count] = (struct gpu){.ordinal = count, .profile = profile, .shown = *profile};
+    const int32_t index = (int32_t)(profile - options_of_process()->dry_run.items);
+    gpus[count] =
+        (struct gpu){.ordinal = count, .index = index, .profile = profile, .shown = *profile};
     fill_placeholders(&gpus[count++].shown);
 }
 
@@ -90,16 +92,20 @@ __attribute__((constructor)) static void watch_forks(void)
     pthread_atfork(before_fork, in_parent, in_child);
 }
 
-static void survey(void)
+static int32_t driver_version(void)
 {
     const struct device_list *devices = &options_of_process()->dry_run;
     int64_t oldest = INT64_MAX; /* a machine has one driver */
     for (size_t i = 0; i < devices->count; i++)
         if (known(devices->items[i].cuda_version))
             oldest = min64(oldest, devices->items[i].cuda_version);
-    if (oldest != INT64_MAX)
-        version = (int32_t)oldest;
+    return oldest == INT64_MAX ? CUDA_VERSION : (int32_t)oldest;
+}
 
+static void survey(void)
+{
+    const struct device_list *devices = &options_of_process()->dry_run;
+    version = driver_version();
     gpus = calloc(devices->count + 1, sizeof *gpus);
     if (!gpus)
         return;
@@ -116,6 +122,38 @@ const struct device *cuvet_dry_run_device(int32_t ordinal)
 {
     pthread_once(&surveyed, survey);
     return ordinal >= 0 && ordinal < count ? gpus[ordinal].profile : NULL;
+}
+
+int32_t gpu_bus(int32_t index)
+{
+    return index + 1;
+}
+
+static CUuuid uuid_of(int32_t index)
+{
+    CUuuid uuid = {"cuvet dry run"};
+    uuid.bytes[15] = (char)index;
+    return uuid;
+}
+
+/* It does not survey: the program may yet set CUDA_VISIBLE_DEVICES. */
+bool cuvet_dry_run_machine(int32_t index, struct machine_device *device)
+{
+    const struct device_list *devices = &options_of_process()->dry_run;
+    if (index < 0 || (size_t)index >= devices->count)
+        return false;
+    struct device shown = devices->items[index];
+    fill_placeholders(&shown);
+    *device = (struct machine_device){.profile = &devices->items[index],
+                                      .bus = gpu_bus(index),
+                                      .cuda_version = driver_version(),
+                                      .total_memory = (uint64_t)shown.total_memory};
+    memcpy(device->uuid, uuid_of(index).bytes, sizeof device->uuid);
+    SCOPED_LOCK guard = driver_lock();
+    for (int32_t i = 0; started && i < count; i++)
+        if (gpus[i].index == index)
+            device->used_memory = (uint64_t)min64((int64_t)gpus[i].used, shown.total_memory);
+    return true;
 }
 
 int32_t standin_version(void)
@@ -242,10 +280,8 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
     SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
     const CUresult status = gpu_find(device, &gpu) ?: require(uuid);
-    if (!status) {
-        *uuid = (CUuuid){"cuvet dry run"};
-        uuid->bytes[15] = (char)device;
-    }
+    if (!status)
+        *uuid = uuid_of(gpu->index);
     return status;
 }
 
@@ -270,7 +306,10 @@ CUresult cuDeviceGetByPCIBusId(CUdevice *device, const char *id)
         return CUDA_ERROR_INVALID_VALUE;
     const bool has_domain = strchr(id, ':') != strrchr(id, ':');
     const long bus = strtol(has_domain ? strchr(id, ':') + 1 : id, NULL, 16);
-    return cuDeviceGet(device, bus > 0 && bus <= INT16_MAX ? (int)bus - 1 : -1);
+    int32_t ordinal = cuvet_dry_run_device(0) ? count - 1 : -1;
+    while (ordinal >= 0 && gpu_bus(gpus[ordinal].index) != bus)
+        ordinal--;
+    return cuDeviceGet(device, ordinal);
 }
 
 CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer)

@@ -7,6 +7,7 @@
 
 struct gpu {
     CUdevice ordinal;
+    int32_t index;                /* among the machine's devices, visible or not */
     const struct device *profile; /* what calls are judged by: a placeholder refuses nothing */
     struct device shown;          /* what queries answer: no field is UNKNOWN */
     uint64_t used, peak;          /* bytes of device memory, with the overhead */
@@ -25,6 +26,7 @@ struct verdicts *driver_verdicts(void);
 
 int32_t gpu_count(void);
 CUresult gpu_find(CUdevice ordinal, struct gpu **gpu);
+int32_t gpu_bus(int32_t index);
 bool gpu_reaches(const struct gpu *from, const struct gpu *to);
 
 /* The GPU that a location names, or NULL for the host. */

@@ -11,6 +11,7 @@
 #include "shim/common/system/path.h"
 #include "shim/dryrun/common/trouble.h"
 #include "shim/dryrun/redirect/functions.h"
+#include "shim/dryrun/redirect/libraries.h"
 #include "shim/dryrun/redirect/x86_64/jump.h"
 
 #define OTHER_WAYS                                                                                 \
@@ -142,8 +143,10 @@ __attribute__((visibility("default"))) void __gmon_start__(void)
     redirect_program();
     const int saved = errno;
     struct loaded_object object;
-    if (object_at((uintptr_t)__builtin_return_address(0), &object) && *object.name)
+    if (object_at((uintptr_t)__builtin_return_address(0), &object) && *object.name) {
+        libraries_redirect(&object);
         redirect(&object);
+    }
     errno = saved;
 }
 

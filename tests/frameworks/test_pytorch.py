@@ -1,0 +1,44 @@
+"""PyTorch on the stand-ins of NVIDIA's libraries."""
+
+from framework_runs import assert_all_modelled, dry_cases
+
+ATTENTION = {
+    "MATH": "ToCopyBackward0",
+    "EFFICIENT_ATTENTION": "ScaledDotProductEfficientAttentionBackward0",
+    "FLASH_ATTENTION": "ScaledDotProductFlashAttentionBackward0",
+    "CUDNN_ATTENTION": "ScaledDotProductCudnnAttentionBackward0",
+}
+
+
+def test_models_of_each_kind_train_and_infer():
+    result, cases = dry_cases("h100", "torch_models")
+    assert cases == {
+        "device": ["h100", 1, False, [9, 0], 9],
+        "resnet": [4, 1000],
+        "convolutions": [2, 8, 316],
+        "benchmarked": [2, 16, 7, 7],
+        "gpt2": [2, 128, 512],
+        "encoder": [2, 32, 64],
+        "recurrent": [[5, 3, 32], [5, 3, 4], [5, 3, 16], [5, 3, 16]],
+        "flat_weights": True,
+        "packed": [10, 16],
+        "ctc": "CudnnCtcLossBackward0",
+        "attention": ATTENTION,
+        "graph": [8, 3, 3, 3],
+        "linear_algebra": [40, 1600, 40, 1600, 1600, 1280, 20, 1600, 160, 160, 1, 40, 1280],
+        "fft": [[4, 30, 33], [4, 30, 64]],
+        "sparse": [[16, 4], [16], [16, 16]],
+    }, result.err
+    assert_all_modelled(result)
+    assert result.summary["launches"] > 1000
+
+
+def test_an_older_gpu_takes_its_own_paths_with_expandable_segments():
+    env = {"PYTORCH_ALLOC_CONF": "expandable_segments:True"}
+    result, cases = dry_cases("t4", "torch_models", "attention", "encoder", "graph", env=env)
+    assert cases == {
+        "attention": {**ATTENTION, "FLASH_ATTENTION": None, "CUDNN_ATTENTION": None},
+        "encoder": [2, 32, 64],
+        "graph": [8, 3, 3, 3],
+    }, result.err
+    assert_all_modelled(result)
