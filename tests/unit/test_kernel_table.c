@@ -59,7 +59,7 @@ static void any_order_of_launches_finds_the_right_slot(void **state)
         kernel_table_clear(&table, release);
         assert_int_equal(released, life * KERNELS * DEVICES);
         for (size_t i = 0; i <= table.mask; i++)
-            assert_null(table.slots[i].state);
+            assert_true(!table.index[i] && !table.slots[i / 2].state);
     }
     kernel_table_close(&table);
 }

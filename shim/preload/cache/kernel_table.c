@@ -4,22 +4,25 @@
 #include <string.h>
 
 enum {
-    FIRST_SLOTS = 16
+    FIRST_CAPACITY = 16 /* slots, with the empty one */
 };
 
-static bool allocate(struct kernel_table *table, uint32_t count)
+/* The slots and the index share one allocation. */
+static bool allocate(struct kernel_table *table, uint32_t capacity)
 {
-    struct kernel_slot *slots = aligned_alloc(_Alignof(struct kernel_slot), count * sizeof *slots);
+    const size_t size = capacity * (sizeof(struct kernel_slot) + 2 * sizeof(uint32_t));
+    struct kernel_slot *slots = aligned_alloc(_Alignof(struct kernel_slot), size);
     if (!slots)
         return false;
-    memset(slots, 0, count * sizeof *slots);
-    *table = (struct kernel_table){.slots = slots, .mask = count - 1};
+    memset(slots, 0, size);
+    *table = (struct kernel_table){
+        .slots = slots, .index = (uint32_t *)(slots + capacity), .mask = 2 * capacity - 1};
     return true;
 }
 
 bool kernel_table_open(struct kernel_table *table)
 {
-    return allocate(table, FIRST_SLOTS);
+    return allocate(table, FIRST_CAPACITY);
 }
 
 void kernel_table_close(struct kernel_table *table)
@@ -29,40 +32,32 @@ void kernel_table_close(struct kernel_table *table)
 
 void kernel_table_clear(struct kernel_table *table, void (*release)(struct kernel_state *state))
 {
-    for (uint32_t i = 0; i <= table->mask; i++) {
-        if (table->slots[i].state) {
-            release(table->slots[i].state);
-            table->slots[i] = (struct kernel_slot){0};
-        }
+    /* From the last, so that each is still found past those that were added before it. */
+    for (; table->count; table->count--) {
+        struct kernel_slot *slot = &table->slots[table->count];
+        *kernel_table_place(table, slot->handle, slot->device) = 0;
+        release(slot->state);
+        *slot = (struct kernel_slot){0};
     }
-    table->taken = 0;
-    /* A table that stayed large would make each later clearing slow. */
-    struct kernel_table old = *table;
-    if (table->mask >= FIRST_SLOTS && kernel_table_open(table))
-        kernel_table_close(&old);
 }
 
-static bool grow(struct kernel_table *table)
+static void append(struct kernel_table *table, const struct kernel_slot *slot)
 {
-    struct kernel_table old = *table;
-    if (!allocate(table, (old.mask + 1) * 2))
-        return false;
-    table->taken = old.taken;
-    for (const struct kernel_slot *slot = old.slots; slot <= old.slots + old.mask; slot++) {
-        if (slot->state)
-            *kernel_table_find(table, slot->handle, slot->device) = *slot;
-    }
-    kernel_table_close(&old);
-    return true;
+    table->slots[++table->count] = *slot;
+    *kernel_table_place(table, slot->handle, slot->device) = table->count;
 }
 
 bool kernel_table_add(struct kernel_table *table, const void *handle, int32_t device,
                       struct kernel_state *state)
 {
-    if (table->taken > table->mask / 2 && !grow(table))
-        return false;
-    *kernel_table_find(table, handle, device) =
-        (struct kernel_slot){.handle = handle, .state = state, .device = device};
-    table->taken++;
+    if (table->count == table->mask / 2) {
+        struct kernel_table old = *table;
+        if (!allocate(table, old.mask + 1))
+            return false;
+        for (uint32_t i = 1; i <= old.count; i++)
+            append(table, &old.slots[i]);
+        kernel_table_close(&old);
+    }
+    append(table, &(struct kernel_slot){.handle = handle, .state = state, .device = device});
     return true;
 }

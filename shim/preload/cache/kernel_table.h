@@ -1,4 +1,4 @@
-/* One thread's hash table from a kernel handle and a device to what it knows of that kernel. */
+/* One thread's table from a kernel handle and a device to what it knows of that kernel. */
 #pragma once
 
 #include "policy/rules/envelope.h"
@@ -10,15 +10,15 @@ struct kernel_slot {
     _Alignas(64) const void *handle;
     struct kernel_state *state; /* NULL in an empty slot */
     int32_t device;
-    uint32_t next;            /* the slot that was launched after this one last time */
     struct envelope envelope; /* launches that need no checking at all */
 };
 
 struct kernel_table {
-    struct kernel_slot *slots; /* mask + 1 of them, at most half of them taken */
-    uint32_t mask;
-    uint32_t taken;
-    uint32_t last; /* the slot that was launched last */
+    struct kernel_slot *slots; /* 1 to `count` in order of first use; 0 and the rest are empty */
+    uint32_t *index;           /* a hash table of slot numbers, at most half full */
+    uint32_t mask;             /* its size, less one */
+    uint32_t last;             /* the slot that was launched last */
+    uint32_t count;
 };
 
 /* False if memory ran out, leaving nothing to close. */
@@ -32,26 +32,45 @@ void kernel_table_clear(struct kernel_table *table, void (*release)(struct kerne
 bool kernel_table_add(struct kernel_table *table, const void *handle, int32_t device,
                       struct kernel_state *state);
 
-/* The handle's slot, or the empty one where it would be. */
-static inline struct kernel_slot *kernel_table_find(const struct kernel_table *table,
-                                                    const void *handle, int32_t device)
+static inline bool kernel_slot_is(const struct kernel_slot *slot, const void *handle,
+                                  int32_t device)
 {
-    uint32_t index = (uint32_t)(((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
-    for (;; index++) {
-        struct kernel_slot *slot = &table->slots[index & table->mask];
-        if (!slot->state || (slot->handle == handle && slot->device == device))
-            return slot;
+    return slot->handle == handle && slot->device == device;
+}
+
+/* The place in the index that holds the handle's slot number; or the 0 where it would be. */
+static inline uint32_t *kernel_table_place(const struct kernel_table *table, const void *handle,
+                                           int32_t device)
+{
+    uint32_t hash = (uint32_t)(((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+    for (;; hash++) {
+        uint32_t *place = &table->index[hash & table->mask];
+        if (!*place || kernel_slot_is(&table->slots[*place], handle, device))
+            return place;
     }
 }
 
-/* kernel_table_find() for a launch. */
+/* The handle's slot, or an empty one. */
+static inline struct kernel_slot *kernel_table_find(const struct kernel_table *table,
+                                                    const void *handle, int32_t device)
+{
+    return &table->slots[*kernel_table_place(table, handle, device)];
+}
+
+/*
+ * The same for a launch. Among thousands of kernels a hashed look-up misses the CPU's caches, which
+ * costs over 1% of a launch (docs/benchmarks.md). Such programs launch their kernels in the same
+ * order at every step, so the next slot is tried first. And the driver's own miss, on what the
+ * handle points to, is started now so that it overlaps ours.
+ */
 static inline const struct kernel_slot *
 kernel_table_find_launched(struct kernel_table *table, const void *handle, int32_t device)
 {
     __builtin_prefetch(handle);
-    const struct kernel_slot *slot = kernel_table_find(table, handle, device);
-    table->slots[table->last].next = (uint32_t)(slot - table->slots);
-    table->last = (uint32_t)(slot - table->slots);
-    __builtin_prefetch(&table->slots[slot->next]);
-    return slot;
+    if (table->last < table->count &&
+        kernel_slot_is(&table->slots[table->last + 1], handle, device))
+        table->last++;
+    else
+        table->last = *kernel_table_place(table, handle, device);
+    return &table->slots[table->last];
 }

@@ -22,10 +22,10 @@ struct runtime_refusal {
 /* What a warm launch uses comes first, and fits one cache line. */
 struct thread_state {
     _Alignas(64) uint64_t generation;       /* cache_generation, when the cache was last emptied */
-    _Atomic uint64_t counts[COUNTER_COUNT]; /* written only by this thread */
     struct kernel_table kernels;            /* it owns their states */
     int32_t device;                         /* the current context's, or DEVICE_UNKNOWN */
     bool has_one_gpu;                       /* so no change of context can change the device */
+    _Atomic uint64_t counts[COUNTER_COUNT]; /* written only by this thread */
     const void *context;                    /* the last one made current, or NULL if unknown */
     _Atomic uint32_t counted_in;            /* the fork_generation() that the counts belong to */
     struct runtime_refusal runtime_refusal;
