@@ -8,7 +8,7 @@ install(TARGETS standin_driver standin_runtime12 standin_runtime13 standin_libra
         LIBRARY DESTINATION lib/cuvet)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 install(FILES packaging/NOTICES.md DESTINATION ${documents})
-install(FILES README.md DESTINATION ${documents} OPTIONAL)
+install(FILES README.md CONTRIBUTING.md DESTINATION ${documents} OPTIONAL)
 install(DIRECTORY docs DESTINATION ${documents})
 
 # The licence texts of the static libraries are those that their Debian packages carry.

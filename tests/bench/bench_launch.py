@@ -39,7 +39,10 @@ def ratio(pairs: list[list[float]]) -> str:
 
 
 def within_one_process() -> None:
-    print("Driver API, hooked and bare launches alternating in one process")
+    print("Hooked and bare launches alternating in one process")
+    runtime = PROGRAMS / "lib/libcudart.so.13"
+    folder = tempfile.TemporaryDirectory()
+    both = f"{runtime} {shutil.copy(runtime, f'{folder.name}/copy.so')}"
     for label, tool, arguments in (
         ("control: no cuvet", [], "1 1 1000 good"),
         ("one kernel", CUVET, "1 1 1000 good"),
@@ -50,6 +53,8 @@ def within_one_process() -> None:
         ("10,000 kernels at random", CUVET, "1 10000 1000 shuffled"),
         ("system-scope atomic, one pointer", CUVET, "1 1 200 pointers"),
         ("the same refused launch", CUVET, "1 1 4000 bad"),
+        ("control: shared runtime, no cuvet", [], f"1 1 1000 good {both}"),
+        ("shared runtime", CUVET, f"1 1 1000 good {both}"),
     ):
         pairs = rows([*tool, str(PROGRAMS / "launch_cost"), *arguments.split()])
         bare = statistics.median(pair[0] for pair in pairs)

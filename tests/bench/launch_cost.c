@@ -3,10 +3,14 @@
  * hooked function and once through the driver's own, so that both meet the same clocks and the same
  * neighbours. Prints the nanoseconds a launch of each pair: "BARE HOOKED".
  *
- * Usage: launch_cost THREADS KERNELS PAIRS good|shuffled|bad|pointers
+ * Usage: launch_cost THREADS KERNELS PAIRS good|shuffled|bad|pointers [RUNTIME COPY]
+ *
+ * Given a shared runtime and a copy of its file, it times cudaLaunchKernel instead, which passes
+ * two hooks. The copy is opened with RTLD_DEEPBIND, so that it passes none.
  */
 #include <cudaTypedefs.h>
 #include <dlfcn.h>
+#include <driver_types.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +24,7 @@ enum {
 };
 
 static PFN_cuLaunchKernel_v4000 ways[2];
+static cudaError_t (*runtime_ways[2])(const void *, dim3, dim3, void **, size_t, CUstream);
 static CUcontext context;
 static CUfunction *kernels;
 static size_t kernel_count, pairs;
@@ -36,14 +41,21 @@ static double now(void)
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 
-static void *work(void *index)
+static bool launch(size_t way, CUfunction kernel, dim3 grid, CUstream stream)
 {
     void *arguments[] = {&block};
+    if (runtime_ways[way])
+        return !runtime_ways[way](kernel, grid, (dim3){32, 1, 1}, arguments, 0, stream);
+    return !ways[way](kernel, grid.x, grid.y, 1, 32, 1, 1, 0, stream, arguments, NULL);
+}
+
+static void *work(void *index)
+{
     CUstream stream;
     cuCtxSetCurrent(context);
     cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING);
     for (size_t i = 0; i < kernel_count; i++)
-        ways[1](kernels[i], 1, 1, 1, 32, 1, 1, 0, stream, arguments, NULL);
+        launch(1, kernels[i], (dim3){1, 1, 1}, stream);
     size_t next = 0, way = 0;
     unsigned order = 1, choice = 2; /* the same in each thread, so that all go the same way */
     for (size_t batch = 0; batch < pairs * 2; batch++) {
@@ -55,9 +67,8 @@ static void *work(void *index)
         for (unsigned i = 0; i < BATCH; i++) {
             next = shuffled ? (size_t)rand_r(&choice) * kernel_count / RAND_MAX : next + 1;
             next = next == kernel_count ? 0 : next;
-            const CUresult status = ways[way](kernels[next], grid_y > 1 ? 1 : 1 + i % 4, grid_y, 1,
-                                              32, 1, 1, 0, stream, arguments, NULL);
-            if ((status != CUDA_SUCCESS) != (grid_y > 1))
+            const dim3 grid = {grid_y > 1 ? 1 : 1 + i % 4, grid_y, 1};
+            if (launch(way, kernels[next], grid, stream) == (grid_y > 1))
                 exit(1);
         }
         samples[way][(size_t)index * pairs + batch / 2] = (now() - start) / BATCH;
@@ -73,20 +84,39 @@ static void load_kernels(bool with_atomic)
     for (size_t i = 0; i < kernel_count; i++)
         text_printf(&ptx, ".visible .entry k%zu(.param .u64 p) { %s ret; }\n", i,
                     with_atomic ? ".reg .u64 a; ld.param.u64 a, [p]; red.sys.add.u32 [a], 1;" : "");
-    CUmodule module;
-    if (cuModuleLoadData(&module, text_string(&ptx)) != CUDA_SUCCESS)
+    /* A runtime launches a CUkernel. */
+    CUmodule module = NULL;
+    CUlibrary library = NULL;
+    if (runtime_ways[0]
+            ? cuLibraryLoadData(&library, text_string(&ptx), NULL, NULL, 0, NULL, NULL, 0)
+            : cuModuleLoadData(&module, text_string(&ptx)))
         exit(1);
     for (size_t i = 0; i < kernel_count; i++) {
         text_clear(&ptx);
         text_printf(&ptx, "k%zu", i);
-        cuModuleGetFunction(&kernels[i], module, text_string(&ptx));
+        if (library)
+            cuLibraryGetKernel((CUkernel *)&kernels[i], library, text_string(&ptx));
+        else
+            cuModuleGetFunction(&kernels[i], module, text_string(&ptx));
     }
     text_close(&ptx);
 }
 
+static void open_runtimes(const char *runtime, const char *copy)
+{
+    void *bare =
+        dlopen(runtime, RTLD_NOW | RTLD_GLOBAL) ? dlopen(copy, RTLD_NOW | RTLD_DEEPBIND) : NULL;
+    if (!bare)
+        exit(1);
+    runtime_ways[0] = dlvsym(bare, "cudaLaunchKernel", "libcudart.so.13");
+    runtime_ways[1] = dlvsym(RTLD_DEFAULT, "cudaLaunchKernel", "libcudart.so.13");
+    if (!runtime_ways[0] || !runtime_ways[1] || runtime_ways[0] == runtime_ways[1])
+        exit(1);
+}
+
 int main(int argc, char **argv)
 {
-    if (argc != 5)
+    if (argc != 5 && argc != 7)
         return 2;
     const size_t threads = strtoul(argv[1], NULL, 10);
     kernel_count = strtoul(argv[2], NULL, 10);
@@ -107,6 +137,8 @@ int main(int argc, char **argv)
     if (getenv("LD_PRELOAD") && ways[0] == ways[1])
         return 1;
 
+    if (argc == 7)
+        open_runtimes(argv[5], argv[6]);
     cuDevicePrimaryCtxRetain(&context, 0);
     cuCtxSetCurrent(context);
     cuMemAlloc(&block, 4);

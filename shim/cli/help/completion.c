@@ -41,7 +41,10 @@ static void put_words(enum option_id id, enum command_id command)
             putchar(*at == '|' ? ' ' : *at);
         break;
     case KIND_REPAIRS:
-        fputs(rules[RULE_SHARED_MEMORY_OPT_IN].id, stdout);
+        for (enum rule_id rule = 0; rule < RULE_COUNT; rule++) {
+            if (rule_has_repair(rule))
+                printf("%s ", rules[rule].id);
+        }
         break;
     case KIND_SEVERITIES:
         put_rules("=");
