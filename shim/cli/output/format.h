@@ -22,6 +22,7 @@ struct output {
 /* Any may be NULL. Findings and rows come with `kernel` filled in; `spread` may be NULL. */
 struct output_format {
     bool (*begin)(struct output *output); /* false if memory ran out; `end` is then not called */
+    void (*verdicts)(struct output *output, struct verdict_list verdicts);
     void (*finding)(struct output *output, const struct finding *finding,
                     const struct seen_by *seen_by);
     void (*kernel)(struct output *output, const struct kernel_record *row);
@@ -35,6 +36,7 @@ struct output_format {
 extern const struct output_format output_as_text, output_as_jsonl, output_as_sarif, output_as_html;
 
 /* The fields of a record as jsonl has them, into an open object. SARIF and HTML carry them too. */
+void output_verdict_fields(struct json_writer *json, const struct verdict_record *verdict);
 void output_finding_fields(struct json_writer *json, const struct finding *finding,
                            const struct seen_by *seen_by);
 void output_summary_fields(struct json_writer *json, const struct summary *summary,

@@ -69,6 +69,17 @@ static void put_exact(struct json_writer *item, int64_t number)
     jw_string(item, NULL, number == NO_NUMBER ? NULL : digits);
 }
 
+static void html_verdicts(struct output *output, struct verdict_list verdicts)
+{
+    for (size_t i = 0; i < verdicts.count; i++) {
+        struct json_writer *item = begin_item(output, "verdict");
+        jw_open(item, NULL, '{');
+        output_verdict_fields(item, &verdicts.items[i]);
+        jw_close(item, '}');
+        end_item(output);
+    }
+}
+
 static void html_finding(struct output *output, const struct finding *finding,
                          const struct seen_by *seen_by)
 {
@@ -184,6 +195,7 @@ static void html_end(struct output *output)
 }
 
 const struct output_format output_as_html = {.begin = html_begin,
+                                             .verdicts = html_verdicts,
                                              .finding = html_finding,
                                              .kernel = html_kernel,
                                              .support = html_support,

@@ -99,6 +99,13 @@ void output_text(struct output *output, const struct text *text)
     wrote(output);
 }
 
+void output_verdicts(struct output *output, const struct verdict_record *verdicts, size_t count)
+{
+    if (count)
+        output->format->verdicts(output, (struct verdict_list){verdicts, count});
+    wrote(output);
+}
+
 void output_finding(struct output *output, const struct finding *finding)
 {
     output_merged_finding(output, finding, NULL);

@@ -10,7 +10,7 @@
 
 struct output;
 
-/* `command` is "audit" or "report". NULL if the file cannot be written. */
+/* `command` is "check", "audit" or "report". NULL if the file cannot be written. */
 struct output *output_open(const struct options *options, const char *command, struct error *error);
 
 /* Ends the document and frees the output. False if any of it was lost. Safe on NULL. */
@@ -22,6 +22,9 @@ bool output_close(struct output *output, struct error *error);
  */
 void output_text(struct output *output, const struct text *text);
 const struct record_style *output_style(const struct output *output);
+
+/* All the verdicts, once, before any finding. Text prints them as an aligned table. */
+void output_verdicts(struct output *output, const struct verdict_record *verdicts, size_t count);
 
 /* Fills in `kernel` if there is only a `symbol`. */
 void output_finding(struct output *output, const struct finding *finding);

@@ -1,4 +1,4 @@
-/* What `audit` and `report` write beyond the records of one process. */
+/* What `check`, `audit` and `report` write beyond the records of one process. */
 #pragma once
 
 #include "policy/rules/support.h"
@@ -24,6 +24,44 @@ struct support_row {
     const char *kernel;         /* NULL: demangled from the symbol */
     const char *const *devices; /* the same names as in findings, to join the two */
     const enum support *cells;  /* one for each device */
+    size_t count;
+};
+
+/* From the best to the worst. */
+enum result {
+    RESULT_OK,
+    RESULT_UNKNOWN,
+    RESULT_FAILS,
+    RESULT_COUNT
+};
+
+/* As records spell it: "ok", "unknown" or "fails". */
+const char *result_name(enum result result);
+
+/* The answer for one device. Start from verdict_record_of(). */
+struct verdict_record {
+    const char *device; /* the same name as in findings */
+    enum result result;
+    const char *reason; /* one line */
+
+    /* From `check`. */
+    int64_t exit_status;
+    int64_t peak_memory; /* with the estimated context */
+    int64_t capacity;
+    int64_t uncomputed_reads;
+
+    /* From `audit`. */
+    const char *input; /* the wheel, folder or file as it was named */
+};
+
+/* All that it is not given does not apply. */
+struct verdict_record verdict_record_of(const char *device, enum result result, const char *reason);
+
+bool verdict_same_input(const struct verdict_record *a, const struct verdict_record *b);
+
+/* Those of one input stand together. */
+struct verdict_list {
+    const struct verdict_record *items;
     size_t count;
 };
 

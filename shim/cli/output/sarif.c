@@ -215,6 +215,18 @@ static void notify(struct sarif *sarif, const char *level, const char *message, 
     jw_close(json, '}');
 }
 
+static void sarif_verdicts(struct output *output, struct verdict_list verdicts)
+{
+    struct json_writer *json = &((struct sarif *)output->state)->properties;
+    jw_open(json, "verdicts", '[');
+    for (size_t i = 0; i < verdicts.count; i++) {
+        jw_open(json, NULL, '{');
+        output_verdict_fields(json, &verdicts.items[i]);
+        jw_close(json, '}');
+    }
+    jw_close(json, ']');
+}
+
 static void sarif_event(struct output *output, const struct event *event, uint64_t count)
 {
     (void)count;
@@ -317,6 +329,7 @@ static void sarif_end(struct output *output)
 }
 
 const struct output_format output_as_sarif = {.begin = sarif_begin,
+                                              .verdicts = sarif_verdicts,
                                               .finding = sarif_finding,
                                               .event = sarif_event,
                                               .summary = sarif_summary,

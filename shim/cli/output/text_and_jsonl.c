@@ -1,5 +1,6 @@
 /* The two formats that are a stream of records: text and jsonl. */
 #include "shim/cli/output/format.h"
+#include "shim/cli/output/verdict_table.h"
 #include "shim/common/record/escape.h"
 
 enum {
@@ -22,6 +23,12 @@ static void put_seen_by(struct text *out, uint64_t count, const struct seen_by *
     if (seen_by->hosts.count > LISTED_HOSTS)
         text_printf(out, " and %zu more", seen_by->hosts.count - LISTED_HOSTS);
     text_puts(out, "\n");
+}
+
+static void text_verdicts(struct output *output, struct verdict_list verdicts)
+{
+    verdict_table_write(&output->pending, verdicts, output->style.colour);
+    text_puts(&output->pending, "\n");
 }
 
 static void text_finding(struct output *output, const struct finding *finding,
@@ -63,8 +70,23 @@ static void any_kernel(struct output *output, const struct kernel_record *row)
     record_kernel_row(&output->pending, &output->style, row);
 }
 
-const struct output_format output_as_text = {
-    .finding = text_finding, .kernel = any_kernel, .event = text_event, .summary = text_summary};
+const struct output_format output_as_text = {.verdicts = text_verdicts,
+                                             .finding = text_finding,
+                                             .kernel = any_kernel,
+                                             .event = text_event,
+                                             .summary = text_summary};
+
+void output_verdict_fields(struct json_writer *json, const struct verdict_record *verdict)
+{
+    jw_string(json, "device", verdict->device);
+    jw_string(json, "result", result_name(verdict->result));
+    jw_string(json, "reason", verdict->reason);
+    jw_number(json, "exit_status", verdict->exit_status);
+    jw_number(json, "peak_memory", verdict->peak_memory);
+    jw_number(json, "capacity", verdict->capacity);
+    jw_number(json, "uncomputed_reads", verdict->uncomputed_reads);
+    jw_string(json, "input", verdict->input);
+}
 
 void output_finding_fields(struct json_writer *json, const struct finding *finding,
                            const struct seen_by *seen_by)
@@ -90,6 +112,15 @@ void output_summary_fields(struct json_writer *json, const struct summary *summa
     jw_count(json, "unfinished", coverage->unfinished);
     jw_count(json, "host_count", coverage->hosts);
     jw_names(json, "device_names", coverage->devices);
+}
+
+static void line_verdicts(struct output *output, struct verdict_list verdicts)
+{
+    for (size_t i = 0; i < verdicts.count; i++) {
+        struct json_writer json = jsonl_begin(&output->pending, NULL, "verdict");
+        output_verdict_fields(&json, &verdicts.items[i]);
+        jsonl_end(&json);
+    }
 }
 
 static void line_finding(struct output *output, const struct finding *finding,
@@ -133,7 +164,8 @@ static void line_summary(struct output *output, const struct summary *summary,
     jsonl_end(&json);
 }
 
-const struct output_format output_as_jsonl = {.finding = line_finding,
+const struct output_format output_as_jsonl = {.verdicts = line_verdicts,
+                                              .finding = line_finding,
                                               .kernel = any_kernel,
                                               .support = line_support,
                                               .event = line_event,

@@ -273,6 +273,29 @@ static void read_support(struct decoder *decoder, struct log_record *record)
                                            .count = devices.count};
 }
 
+static enum result result_named(const char *name)
+{
+    for (enum result each = 0; name && each < RESULT_COUNT; each++) {
+        if (!strcmp(name, result_name(each)))
+            return each;
+    }
+    return RESULT_UNKNOWN;
+}
+
+static void read_verdict(struct decoder *decoder, struct log_record *record)
+{
+    struct json_object *root = decoder->reader.object;
+    record->verdict =
+        (struct verdict_record){.device = json_string_at(root, "device"),
+                                .result = result_named(json_string_at(root, "result")),
+                                .reason = json_string_at(root, "reason"),
+                                .exit_status = number_at(root, "exit_status"),
+                                .peak_memory = number_at(root, "peak_memory"),
+                                .capacity = number_at(root, "capacity"),
+                                .uncomputed_reads = number_at(root, "uncomputed_reads"),
+                                .input = json_string_at(root, "input")};
+}
+
 /* The program's own JSON may have a schema and a type too. `mark` tells ours from it. */
 static const struct {
     const char *name;
@@ -286,6 +309,7 @@ static const struct {
     [LOG_EVENT] = {"event", "action", json_type_string, read_event},
     [LOG_KERNEL] = {"kernel", "symbol", json_type_string, read_kernel},
     [LOG_SUPPORT] = {"support", "devices", json_type_array, read_support},
+    [LOG_VERDICT] = {"verdict", "device", json_type_string, read_verdict},
 };
 
 enum decode_outcome decode_next(struct decoder *decoder, struct json_line *line,

@@ -16,7 +16,8 @@ enum log_type {
     LOG_SUMMARY,
     LOG_EVENT,
     LOG_KERNEL,
-    LOG_SUPPORT
+    LOG_SUPPORT,
+    LOG_VERDICT
 };
 
 /* It borrows from its decoder until the next call. Only the members of its type are set. */
@@ -33,6 +34,7 @@ struct log_record {
     uint64_t event_count;
     struct kernel_record kernel;
     struct support_row support;
+    struct verdict_record verdict;
 };
 
 enum decode_outcome {

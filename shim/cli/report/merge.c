@@ -361,6 +361,13 @@ static bool take_summary(struct merge *merge, uint64_t source, const struct log_
     return is_stale || keep_lists(merge, source, record, error);
 }
 
+/* The same verdict in two logs is one row. */
+static bool take_verdict(struct merge *merge, const struct log_record *record, struct error *error)
+{
+    return !raise_to(merge, key_number(key_bytes(0, record->json), LOG_VERDICT), SEEN, 1) ||
+           verdict_store_add(&merge->verdicts, &record->verdict) || out_of_memory(error);
+}
+
 static bool take(struct merge *merge, const struct log_record *record, struct error *error)
 {
     const uint64_t source = source_of(merge, record);
@@ -377,6 +384,8 @@ static bool take(struct merge *merge, const struct log_record *record, struct er
         return take_summary(merge, source, record, error);
     case LOG_EVENT:
         return take_event(merge, source, record, error);
+    case LOG_VERDICT:
+        return take_verdict(merge, record, error);
     default:
         return take_inventory(merge, source, record, error);
     }
@@ -412,6 +421,7 @@ void merge_close(struct merge *merge)
         ranges_close(&merge->faults[i].hosts);
     }
     free(merge->faults);
+    verdict_store_close(&merge->verdicts);
     free(merge->inventory.items);
     free(merge->events.items);
     free(merge->summaries.items);

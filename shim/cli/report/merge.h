@@ -6,6 +6,7 @@
 #pragma once
 
 #include "shim/cli/common/string_table.h"
+#include "shim/cli/output/verdict_store.h"
 #include "shim/cli/report/counters.h"
 #include "shim/cli/report/decode.h"
 #include "shim/cli/report/ranges.h"
@@ -49,6 +50,7 @@ struct merge {
     struct fault *faults;
     size_t fault_count;
     size_t fault_capacity;
+    struct verdict_store verdicts;
     struct saved_records inventory; /* kernels and rows */
     struct saved_records events;
     struct saved_records summaries;

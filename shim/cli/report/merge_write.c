@@ -22,6 +22,18 @@ static bool fetch(struct writer *writer, struct spooled place)
             error_set(writer->error, "out of memory"));
 }
 
+/* A program can fail a check with no finding. An audit fails by its findings alone. */
+static void write_verdicts(struct writer *writer)
+{
+    const struct verdict_store *verdicts = &writer->merge->verdicts;
+    for (size_t i = 0; i < verdicts->count; i++) {
+        const struct verdict_record *verdict = &verdicts->items[i];
+        writer->failing |= !verdict->input && verdict->result == RESULT_FAILS;
+        writer->trouble |= !verdict->input && verdict->result == RESULT_UNKNOWN;
+    }
+    output_verdicts(writer->output, verdicts->items, verdicts->count);
+}
+
 static bool write_inventory(struct writer *writer)
 {
     const struct saved_records *inventory = &writer->merge->inventory;
@@ -234,6 +246,7 @@ bool merge_write(struct merge *merge, struct decoder *decoder, struct output *ou
     merge->counts_are_lower_bounds |=
         merge->repeats_reported > merge->repeats_seen || merge->processes > merge->finished;
     counters_close(&merge->counters);
+    write_verdicts(&writer);
     const bool ok = write_inventory(&writer) && write_faults(&writer) && write_events(&writer) &&
                     write_summary(&writer);
     *failing = writer.failing || (merge->options->fail_on == FAIL_ON_UNCHECKED &&

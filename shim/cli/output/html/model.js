@@ -88,6 +88,9 @@ const READERS = {
     const image = { kind, arch, registers, shared, atomics: atomics?.map(word) };
     rowFor(model, object, kernel).images.push(image);
   },
+  verdict(model, word, [verdict]) {
+    model.verdicts.push(verdict);
+  },
   event(model, word, [event]) {
     model.events.push(event);
   },
@@ -116,7 +119,8 @@ function worstFirst(a, b) {
 }
 
 function readModel(items) {
-  const model = { ...items[0], libraries: new Map(), devices: new Set(), findings: [], events: [] };
+  const model = { ...items[0], libraries: new Map(), devices: new Set(), findings: [], events: [],
+    verdicts: [] };
   const strings = [];
   const word = (number) => (number === null ? null : strings[number]);
   for (const item of items.slice(1)) {
