@@ -66,7 +66,7 @@ static int64_t graph_workspace(const struct descriptor *graph)
 {
     int64_t workspace = 0;
     size_t products = 0;
-    struct tensor query = {0};
+    struct tensor query = {0}, key = {0};
     const struct descriptor *operation;
     for (int64_t i = 0; (operation = operation_at(graph, i)); i++) {
         for (size_t pass = 0; pass < COUNT_OF(convolutions); pass++) {
@@ -78,11 +78,15 @@ static int64_t graph_workspace(const struct descriptor *graph)
                     .y = tensor_at(operation, convolutions[pass].y),
                 });
         }
-        if (operation->kind == CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR && !products++)
+        if (operation->kind == CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR && !products++) {
             query = tensor_at(operation, CUDNN_ATTR_OPERATION_MATMUL_ADESC);
+            key = tensor_at(operation, CUDNN_ATTR_OPERATION_MATMUL_BDESC);
+        }
+        if (operation->kind == CUDNN_BACKEND_OPERATION_SDPA_FWD_DESCRIPTOR)
+            products += 2;
     }
     /* Attention takes two matrix products forwards, and five backwards. */
-    return products > 2 ? attention_backward_workspace(&query) : workspace;
+    return products > 1 ? attention_workspace(&query, &key, products > 2) : workspace;
 }
 
 static const struct descriptor *graph_of(const struct descriptor *configuration)

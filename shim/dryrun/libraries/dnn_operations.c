@@ -9,6 +9,10 @@ enum {
     FIRST_ALGORITHM = 1
 };
 
+enum {
+    LONGEST_CTC_LABEL = 255
+};
+
 /* Of rank 0 if the descriptor is not valid. */
 static struct tensor tensor_named(const struct call *call, const char *name)
 {
@@ -60,13 +64,25 @@ enum outcome cudnn_convolution(struct call *call)
 enum outcome cudnn_normalisation(struct call *call)
 {
     const struct tensor x = tensor_named(call, "x");
+    const bool is_persistent =
+        call_named(call, "Batch") && call_int(call, "mode") == CUDNN_BATCHNORM_SPATIAL_PERSISTENT;
+    if (call_named(call, "Reserve")) /* a bit for each value, for a fused activation */
+        call->size = call_int(call, "fusion") ? tensor_elements(&x) / 8 : 0;
+    else if (is_persistent)
+        call->size = batch_norm_workspace(&x, call_named(call, "Backward"));
     return x.rank ? DONE : BAD_ARGUMENT;
 }
 
+/* The probabilities, and two tables of floats over the steps and the labels with their blanks. */
 enum outcome cudnn_ctc_workspace(struct call *call)
 {
     const struct tensor probabilities = tensor_named(call, "x");
-    call->size = tensor_bytes(&probabilities);
+    const int32_t *lengths = call_pointer(call, "lengths");
+    const int64_t steps = probabilities.dimensions[0], batch = probabilities.dimensions[1];
+    int64_t longest = lengths ? 0 : LONGEST_CTC_LABEL;
+    for (int64_t i = 0; lengths && i < batch; i++)
+        longest = max64(longest, lengths[i]);
+    call->size = tensor_bytes(&probabilities) + 2 * steps * batch * (2 * longest + 1) * 4;
     return probabilities.rank ? DONE : BAD_ARGUMENT;
 }
 

@@ -28,7 +28,7 @@ enum outcome cudnn_dropout_states(struct call *call)
     int32_t multiprocessors = 0;
     cuDeviceGetAttribute(&multiprocessors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
                          call->handle->device);
-    call->size = (int64_t)multiprocessors * 24576;
+    call->size = (int64_t)multiprocessors * 49152;
     return DONE;
 }
 
@@ -169,6 +169,43 @@ enum outcome cudnn_rnn_weights(struct call *call)
     return DONE;
 }
 
+/*
+ * The sizes below were fitted to cuDNN 9.19 on an H100. A "state" is one layer's hidden values in
+ * one direction, over all steps and the whole batch.
+ */
+static int64_t workspace_size(const struct network *network, int64_t steps, int64_t batch,
+                              bool training)
+{
+    static const struct {
+        double states, inputs, wide_inputs, last_states;
+    } fits[][2][2] = {
+        /* by gates, then one direction or two, then inference or training */
+        [1] = {{{1.9, 1, 0, 7}, {3.5, 2, 1, 8}}, {{8, 1, 0, 5}, {10.1, 3.5, 0, 10}}},
+        [3] = {{{3.7, 1, 0, 12}, {4, 1.5, 1.3, 8}}, {{12, 1, 0, 7}, {11.2, 3.2, 0, 9}}},
+        [4] = {{{4.7, 1, 0, 16}, {4.8, 1.2, 1, 16}}, {{14.2, 0.9, 0, 12}, {13.6, 2.2, 0, 13}}},
+    };
+    const __auto_type fit = fits[network->gates][network->directions - 1][training];
+    const int64_t layers = network->layers * network->directions;
+    const bool copies_to_drop = network->drops && network->layers > 1 && network->directions == 1;
+    const double per_step = (fit.states + copies_to_drop) * network->hidden +
+                            fit.inputs * network->input +
+                            fit.wide_inputs * (double)max64(network->input - network->hidden, 0);
+    const double per_sample =
+        per_step * (double)steps + fit.last_states * (double)(network->hidden * layers);
+    return layers * 8 * MIB + weight_space(network) + (int64_t)per_sample * batch * network->element;
+}
+
+static int64_t reserve_size(const struct network *network, int64_t steps, int64_t batch)
+{
+    const int64_t kept = network->cell == CUDNN_LSTM ? 5 : network->cell == CUDNN_GRU ? 6 : 1;
+    const int64_t projection =
+        network->projected == network->hidden ? 0 : network->hidden + network->projected;
+    const int64_t between = (network->layers - 1) * (int64_t)network->hidden;
+    const int64_t values = (kept * network->hidden + projection) * network->layers + between;
+    const int64_t mask_bits = network->drops ? between * network->directions : 0;
+    return steps * batch * network->directions * (values * network->element * 8 + mask_bits) / 8 + 256;
+}
+
 enum outcome cudnn_rnn_spaces(struct call *call)
 {
     struct network network;
@@ -180,8 +217,8 @@ enum outcome cudnn_rnn_spaces(struct call *call)
     if (CALL_REAL(call, "cudnnGetRNNDataDescriptor", call_pointer(call, "x"), &unused, &unused,
                   &steps, &batch, &unused, 0, NULL, &padding))
         return BAD_ARGUMENT;
-    const int64_t state = (int64_t)steps * batch * network.hidden * network.element;
-    call_put_long(call, "workspace", state * network.gates * network.directions);
-    call_put_long(call, "reserve", state * network.gates * network.directions * network.layers);
+    const bool training = call_int(call, "training");
+    call_put_long(call, "workspace", workspace_size(&network, steps, batch, training));
+    call_put_long(call, "reserve", training ? reserve_size(&network, steps, batch) : 0);
     return DONE;
 }

@@ -32,6 +32,8 @@ struct convolution {
 
 int64_t convolution_workspace(const struct convolution *convolution);
 
-/* `query` is [batch, heads, positions, head size], and `key` the same or with the last two swapped.
- */
-int64_t attention_backward_workspace(const struct tensor *query);
+/* Both are [batch, heads, ...]. cuDNN's front end adds the larger part of a backward workspace. */
+int64_t attention_workspace(const struct tensor *query, const struct tensor *key, bool backward);
+
+/* In the persistent mode; the others need none. */
+int64_t batch_norm_workspace(const struct tensor *x, bool backward);

@@ -120,9 +120,27 @@ static int64_t data_size(const struct transform *transform)
     return transform->is_real ? size / 2 : size;
 }
 
+static bool has_large_prime(int64_t length)
+{
+    for (int64_t factor = 2; factor <= 127; factor++) {
+        while (length % factor == 0)
+            length /= factor;
+    }
+    return length > 1;
+}
+
+/*
+ * Fitted to cuFFT 12.0 on an H100. A short length is done in shared memory. A long one needs a copy
+ * of the data, and one with a large prime factor is done as a longer convolution.
+ */
 static int64_t work_size(const struct transform *transform)
 {
-    return data_size(transform);
+    int64_t copies = 0;
+    for (int32_t i = 0; i < transform->rank; i++) {
+        if (transform->lengths[i] > 16384)
+            copies = max64(copies, has_large_prime(transform->lengths[i]) ? 4 + transform->is_real : 1);
+    }
+    return copies * data_size(transform);
 }
 
 enum outcome cufft_estimate(struct call *call)

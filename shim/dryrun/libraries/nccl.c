@@ -15,7 +15,7 @@
 #include "shim/dryrun/libraries/types.h"
 
 enum {
-    COMMUNICATOR_MIB = 384
+    COMMUNICATOR_MIB = 494 /* one rank on an H100, with NCCL's code */
 };
 
 struct communicator {

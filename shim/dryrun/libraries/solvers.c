@@ -1,9 +1,28 @@
-/* The models of cuSOLVER and cuSPARSE. Their workspaces are rough estimates. */
+/* The models of cuSOLVER and cuSPARSE. Their workspaces were fitted to CUDA 13.0 on an H100. */
 #include <string.h>
 
 #include "shim/dryrun/libraries/models.h"
 #include "shim/dryrun/libraries/outputs.h"
 #include "shim/dryrun/libraries/types.h"
+
+/* In values of the matrix's type. The first row whose name is part of the call's counts. */
+static const struct dense_fit {
+    const char *name;
+    int64_t per_value, per_row, least;
+} dense_fits[] = {
+    {"potrf", 0, 2, 40},         {"getrf", 0, 4, 192},       {"geqrf", 0, 1152, 786432},
+    {"sytrf", 0, 96, 24608},     {"gqr", 0, 384, 34048},     {"mqr", 2, 512, 92416},
+    {"gesvdj", 2, 0, 5184},      {"gesvd", 3, 256, 77152},   {"evj", 2, 0, 3109},
+    {"ev", 4, 128, 93219},       {"", 1, 0, 1024}, /* not measured */
+};
+
+/* The generic and the mixed-precision calls count bytes. */
+static int64_t unit_of(const struct call *call)
+{
+    if (call_named(call, "cusolverDnX"))
+        return type_of_cuda(call_int(call, "type")).bits / 8;
+    return call_named(call, "gesv_") || call_named(call, "gels_") ? 16 : 1;
+}
 
 enum outcome cusolver_workspace(struct call *call)
 {
@@ -11,7 +30,10 @@ enum outcome cusolver_workspace(struct call *call)
     const int64_t batch = call_int_or(call, "batch", 1);
     if (m < 0 || n < 0 || batch < 0)
         return BAD_ARGUMENT;
-    call->size = m * n * batch + 256;
+    const struct dense_fit *fit = dense_fits;
+    while (!call_named(call, fit->name))
+        fit++;
+    call->size = max64(fit->per_value * m * n + fit->per_row * m, fit->least) * max64(batch, 1) * unit_of(call);
     return DONE;
 }
 
@@ -51,7 +73,13 @@ enum outcome cusparse_workspace(struct call *call)
     if (matrix && !call_named(call, "DenseToSparse") &&
         CALL_REAL(call, "cusparseSpMatGetSize", matrix, &rows, &columns, &entries))
         return BAD_ARGUMENT;
-    call->size = 1024 + max64(entries, 0) * 4;
+    if (call_named(call, "SpGEMM_compute")) /* by the products, if the other matrix is as full */
+        call->size = entries * divide_up(entries, max64(rows, 1)) * 24;
+    else if (call_named(call, "SpMV") || call_named(call, "SpMM"))
+        call->size = entries / 6;
+    else
+        call->size = entries * 12;
+    call->size = max64(call->size, 128); /* programs take 0 for a failure to allocate */
     return DONE;
 }
 
