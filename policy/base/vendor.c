@@ -28,7 +28,7 @@ static bool has_stem(const char *path, const char *const *stems, size_t count)
 
 bool vendor_runtime_or_driver(const char *path)
 {
-    static const char *const stems[] = {"cudart", "cuda"};
+    static const char *const stems[] = {"cudart", "cuda", "cuvet_libraries" /* a dry run's */};
     return has_stem(path, stems, COUNT_OF(stems));
 }
 

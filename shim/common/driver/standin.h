@@ -58,6 +58,14 @@ void cuvet_dry_run_written(const void *address);
  */
 void cuvet_dry_run_trouble(const char *message);
 
+/* Exported by libcuvet.so: findings about a call of the library at this path, on this device. */
+struct verdicts;
+void cuvet_dry_run_verdicts(const char *api, const char *library, int32_t gpu,
+                            const struct verdicts *verdicts);
+
+/* Exported by libcuvet.so: a stand-in took the place of launches by a library such as "cuBLAS". */
+void cuvet_dry_run_unjudged(const char *library);
+
 /* Exported by libcuvet.so, and called with no lock held. It may fill the rows, or end the process.
  */
 void cuvet_dry_run_read(const struct host_read *read);
