@@ -26,7 +26,7 @@ static bool is_in_proportion(const struct code_image *image, const struct code_e
                 kernel->behaviour.atomic_count * sizeof *kernel->behaviour.atomics +
                 kernel->behaviour.feature_count * sizeof *kernel->behaviour.features;
     }
-    return kept / LIMIT_EXPANSION <= entry->stored.size;
+    return kept / LIMIT_EXPANSION <= module_stored_size(entry);
 }
 
 bool image_read_plain(const struct code_entry *entry, struct span plain, uint32_t parts,

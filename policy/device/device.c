@@ -94,6 +94,22 @@ static void set_common_limits(struct device *device)
     device->managed_memory = 1;
 }
 
+/* From the CUDA programming guide. They changed once, with compute capability 6.0. */
+static void set_texture_limits(struct device *device, int32_t arch)
+{
+    const bool is_maxwell = arch < 60;
+    device->texture_width = is_maxwell ? 65536 : 131072;
+    device->texture_height = 65536;
+    device->texture_3d_size = is_maxwell ? 4096 : 16384;
+    device->texture_layer_size = is_maxwell ? 16384 : 32768;
+    device->texture_layers = 2048;
+    device->texture_pitched_height = is_maxwell ? 65536 : 65000;
+    device->texture_pitch = is_maxwell ? 1048544 : 2097120;
+    /* This one varies among the parts from 6.0 to 7.2. */
+    if (is_maxwell || arch >= 75)
+        device->texture_linear_width = is_maxwell ? 1 << 27 : 1 << 28;
+}
+
 static void set_architecture(struct device *device, const struct architecture *row)
 {
     const int32_t arch = row->arch;
@@ -115,6 +131,7 @@ static void set_architecture(struct device *device, const struct architecture *r
     if (arch < 60)
         device->cooperative_launch = 0;
     device->fp64_ratio = row->fp64_ratio;
+    set_texture_limits(device, arch);
 }
 
 void device_for_arch(int32_t arch, struct device *device)

@@ -38,7 +38,7 @@ const struct code_entry *fallback_source(const struct code_module *module, int32
     for (size_t i = 0; i < module->count; i++) {
         const struct code_entry *entry = &module->entries[i];
         if (entry->kind == CODE_PTX && entry->codec != CODEC_OPAQUE &&
-            (!best || distance(entry, arch) < distance(best, arch)))
+            entry->codec != CODEC_JOINED && (!best || distance(entry, arch) < distance(best, arch)))
             best = entry;
     }
     return best;

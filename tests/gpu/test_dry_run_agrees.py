@@ -12,6 +12,15 @@ TOURS = [
         for part in ("device", "launches", "memory", "streams", "graphs", "threads")
     ],
     *[("standin_driver_api", part) for part in ("contexts", "code", "mappings")],
+    *[
+        (name, part)
+        for name in ("standin_arrays13", "standin_arrays12")
+        for part in ("properties", "limits", "shapes", "copies", "objects")
+    ],
+    *[
+        ("standin_features", part)
+        for part in ("conditional", "graph_memory", "user_objects", "values", "linker", "sharing")
+    ],
 ]
 
 

@@ -14,3 +14,19 @@ cuda_program(standin_static12 ${tour} TOOLKIT 12 FLAGS ${sm_90_only} --default-s
 cuda_program(libstatic13.so ${call_site} FLAGS -arch=sm_75 -shared -Xcompiler -fPIC)
 cuda_program(libstatic12.so ${call_site} TOOLKIT 12 FLAGS -arch=sm_75 -shared -Xcompiler -fPIC)
 cuda_program(call_site_profiled ${call_site} FLAGS -arch=sm_75 -Xcompiler -pg,-no-pie)
+
+set(arrays ${CMAKE_CURRENT_LIST_DIR}/standin_arrays.cu)
+cuda_program(standin_arrays13 ${arrays} FLAGS -arch=sm_75 -Wno-deprecated-declarations)
+cuda_program(standin_arrays12 ${arrays} TOOLKIT 12 FLAGS -arch=sm_52 -Wno-deprecated-declarations)
+cuda_program(standin_features ${CMAKE_CURRENT_LIST_DIR}/standin_features.cu FLAGS -arch=sm_75 -lcuda)
+
+# Device code that must be linked: with PTX in both halves, and with none in the second.
+set(caller ${CMAKE_CURRENT_LIST_DIR}/relocatable.cu)
+set(callee ${CMAKE_CURRENT_LIST_DIR}/relocatable_callee.cu)
+cuda_program(caller.o ${caller} FLAGS -dc -arch=sm_75)
+cuda_program(callee.o ${callee} FLAGS -dc -arch=sm_75)
+cuda_program(callee_sass.o ${callee} FLAGS -dc -gencode arch=compute_75,code=sm_75)
+foreach(half callee callee_sass)
+  cuda_program(relocatable_${half} ${caller} FLAGS -rdc=true -arch=sm_75 ${CUVET_PROGRAMS}/${half}.o
+               DEPENDS program_${half}.o ${CUVET_PROGRAMS}/${half}.o)
+endforeach()

@@ -220,10 +220,9 @@ static void churn()
 
 static void unmodelled()
 {
-    CUarray array;
-    const CUDA_ARRAY_DESCRIPTOR shape = {4, 4, CU_AD_FORMAT_FLOAT, 1};
-    EXPECT(801, cuArrayCreate(&array, &shape));
-    EXPECT(801, cuArrayCreate(&array, &shape));
+    CUdevResource resource;
+    EXPECT(801, cuDeviceGetDevResource(0, &resource, CU_DEV_RESOURCE_TYPE_SM));
+    EXPECT(801, cuDeviceGetDevResource(0, &resource, CU_DEV_RESOURCE_TYPE_SM));
 }
 
 int main(int count, char **words)

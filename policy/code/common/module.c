@@ -16,6 +16,14 @@ void module_close(struct code_module *module)
     *module = (struct code_module){0};
 }
 
+uint64_t module_stored_size(const struct code_entry *entry)
+{
+    uint64_t size = entry->stored.size;
+    for (size_t i = 0; i < entry->part_count; i++)
+        size += entry->parts[i].stored.size;
+    return size;
+}
+
 bool module_can_unpack(const struct code_entry *entry, struct error *error)
 {
     if (entry->kind == CODE_OTHER)
@@ -25,10 +33,25 @@ bool module_can_unpack(const struct code_entry *entry, struct error *error)
     if (entry->size > LIMIT_IMAGE_BYTES)
         return error_set(error, "the image has %s; the limit is %s", words_size(entry->size).text,
                          words_size(LIMIT_IMAGE_BYTES).text);
-    if (entry->size > LIMIT_SMALL_IMAGE_BYTES && entry->size / LIMIT_EXPANSION > entry->stored.size)
+    if (entry->size > LIMIT_SMALL_IMAGE_BYTES &&
+        entry->size / LIMIT_EXPANSION > module_stored_size(entry))
         return error_set(error, "%s would decompress to %s; the limit is %d to 1",
-                         words_size(entry->stored.size).text, words_size(entry->size).text,
+                         words_size(module_stored_size(entry)).text, words_size(entry->size).text,
                          LIMIT_EXPANSION);
+    return true;
+}
+
+/* The NULs that end each part become blank lines. */
+static bool join_parts(const struct code_entry *entry, uint8_t *buffer, struct error *error)
+{
+    buffer = mempcpy(buffer, JOINED_PTX_MARK, strlen(JOINED_PTX_MARK));
+    for (size_t i = 0; i < entry->part_count; buffer += entry->parts[i++].size) {
+        struct span plain;
+        if (!module_unpack_into(&entry->parts[i], buffer, &plain, error))
+            return false;
+        memmove(buffer, plain.data, plain.size);
+        memset(buffer + plain.size, '\n', (size_t)entry->parts[i].size - plain.size);
+    }
     return true;
 }
 
@@ -38,6 +61,8 @@ static bool decompress(const struct code_entry *entry, void *buffer, struct erro
     const size_t size = (size_t)entry->size;
     if (!buffer)
         return error_set(error, "out of memory for an image of %s", words_size(size).text);
+    if (entry->codec == CODEC_JOINED)
+        return join_parts(entry, buffer, error);
     if (entry->codec == CODEC_ZSTD)
         return ZSTD_decompress(buffer, size, stored.data, stored.size) == size ||
                error_set(error, "its Zstandard data is damaged");

@@ -24,17 +24,26 @@ enum code_codec {
     CODEC_NONE,
     CODEC_LZ4,
     CODEC_ZSTD,
+    CODEC_JOINED, /* the PTX of several entries, one text after another */
     CODEC_OPAQUE
 };
+
+/*
+ * Starts a text that holds several PTX files which are to be linked. Only such a text may repeat
+ * its header, and define a function again: a weak one, or one that is private to each file.
+ */
+#define JOINED_PTX_MARK "// cuvet: PTX files to be linked\n"
 
 struct code_entry {
     enum code_kind kind;
     struct code_target target;
     int32_t ptx_version; /* 84 for PTX 8.4; 0 for other kinds */
     enum code_codec codec;
-    struct span stored; /* the payload, without padding if it is compressed */
-    uint64_t size;      /* once decompressed */
-    struct span record; /* in a fat binary, its header and padded payload; else empty */
+    struct span stored;             /* the payload, without padding if it is compressed */
+    uint64_t size;                  /* once decompressed */
+    struct span record;             /* in a fat binary, its header and padded payload; else empty */
+    const struct code_entry *parts; /* for CODEC_JOINED, which stores nothing of its own */
+    size_t part_count;
 };
 
 struct code_module {
@@ -57,6 +66,9 @@ bool module_unpack_into(const struct code_entry *entry, void *buffer, struct spa
 
 /* Whether module_unpack() would try: the entry is of a known kind and within the limits. */
 bool module_can_unpack(const struct code_entry *entry, struct error *error);
+
+/* The bytes that it takes in its file, with those of its parts. */
+uint64_t module_stored_size(const struct code_entry *entry);
 
 /* "sm_90a". */
 struct phrase code_target_name(struct code_target target);

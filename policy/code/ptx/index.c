@@ -237,6 +237,21 @@ static bool note_header(struct ptx_index *index, struct ptx_symbol *function, st
     return true;
 }
 
+static bool is_joined(const struct ptx_index *index)
+{
+    return span_starts(index->text, JOINED_PTX_MARK);
+}
+
+static bool skip_body(struct ptx_parser *parser, struct ptx_statement *statement,
+                      struct error *error)
+{
+    do {
+        if (!ptx_next(parser, statement, error))
+            return false;
+    } while (parser->depth);
+    return true;
+}
+
 static bool note_function(struct ptx_index *index, struct ptx_parser *parser,
                           struct ptx_statement *statement, struct error *error)
 {
@@ -245,6 +260,8 @@ static bool note_function(struct ptx_index *index, struct ptx_parser *parser,
         declare(index, statement->name, is_kernel ? SYMBOL_KERNEL : SYMBOL_FUNCTION, error);
     if (!function || !statement->has_body)
         return function != NULL;
+    if (function->is_defined && is_joined(index))
+        return skip_body(parser, statement, error);
     if (function->is_defined)
         return error_set(error, "PTX line %u: %.*s is defined twice", statement->line,
                          PTX_SHOWN(function->name));
@@ -365,7 +382,7 @@ static bool read_module(struct ptx_index *index, struct span text, struct error 
             fine = note_alias(index, &statement, error);
         else if (ptx_is(statement.word, ".address_size"))
             index->has_64_bit_addresses = ptx_is(statement.rest, "64");
-        else if (ptx_is(statement.word, ".version"))
+        else if (ptx_is(statement.word, ".version") && !is_joined(index))
             fine = error_set(error, "PTX line %u: a second .version", statement.line);
     }
     return fine;

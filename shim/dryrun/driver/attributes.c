@@ -1,15 +1,17 @@
 /* Device attributes: from the profile where it has them, else constants and placeholders. */
 #include "shim/dryrun/driver/gpu.h"
 
+#include "policy/rules/texture.h"
+
 #define ATTRIBUTE(name) CU_DEVICE_ATTRIBUTE_##name
 
-/* What no profile holds. One that is not listed is 0: textures and IPC have no model. */
+/* What no profile holds. One that is not listed is 0, since its feature has no model. */
 static const int32_t fixed[ATTRIBUTE(MAX)] = {
     [ATTRIBUTE(WARP_SIZE)] = WARP_SIZE,
     [ATTRIBUTE(MAX_PITCH)] = INT32_MAX,
-    [ATTRIBUTE(TEXTURE_ALIGNMENT)] = 512,
-    [ATTRIBUTE(TEXTURE_PITCH_ALIGNMENT)] = 32,
-    [ATTRIBUTE(SURFACE_ALIGNMENT)] = 512,
+    [ATTRIBUTE(TEXTURE_ALIGNMENT)] = TEXTURE_ALIGNMENT,
+    [ATTRIBUTE(TEXTURE_PITCH_ALIGNMENT)] = TEXTURE_PITCH_ALIGNMENT,
+    [ATTRIBUTE(SURFACE_ALIGNMENT)] = TEXTURE_ALIGNMENT,
     [ATTRIBUTE(GPU_OVERLAP)] = 1,
     [ATTRIBUTE(CAN_MAP_HOST_MEMORY)] = 1,
     [ATTRIBUTE(CONCURRENT_KERNELS)] = 1,
@@ -20,7 +22,9 @@ static const int32_t fixed[ATTRIBUTE(MAX)] = {
     [ATTRIBUTE(HOST_REGISTER_SUPPORTED)] = 1,
     [ATTRIBUTE(VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)] = 1,
     [ATTRIBUTE(HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED)] = 1,
-    [ATTRIBUTE(MEM_SYNC_DOMAIN_COUNT)] = 1,
+    [ATTRIBUTE(CAN_TEX2D_GATHER)] = 1,
+    [ATTRIBUTE(HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED)] = 1,
+    [ATTRIBUTE(CAN_USE_64_BIT_STREAM_MEM_OPS)] = 1,
     [ATTRIBUTE(NUMA_ID)] = -1,
     /* Placeholders, and not 0, since programs divide by them. */
     [ATTRIBUTE(CLOCK_RATE)] = 1000000,
@@ -52,8 +56,20 @@ static int64_t value_of(const struct gpu *gpu, CUdevice_attribute attribute)
         return device->cooperative_launch;
     case ATTRIBUTE(HOST_MEMORY_POOLS_SUPPORTED):
         return device->memory_pools;
+    case ATTRIBUTE(MEMPOOL_SUPPORTED_HANDLE_TYPES):
+        return device->memory_pools ? CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR : 0;
+    case ATTRIBUTE(IPC_EVENT_SUPPORTED):
+        return !arch_is_tegra(device->arch);
+    case ATTRIBUTE(GENERIC_COMPRESSION_SUPPORTED):
+        return device->arch >= 80;
+    case ATTRIBUTE(MAX_PERSISTING_L2_CACHE_SIZE):
+        return device->arch >= 80 ? fixed[ATTRIBUTE(L2_CACHE_SIZE)] / 2 : 0;
+    case ATTRIBUTE(MAX_ACCESS_POLICY_WINDOW_SIZE):
+        return device->arch >= 80 ? 128 << 20 : 0;
+    case ATTRIBUTE(MEM_SYNC_DOMAIN_COUNT):
+        return device->arch >= 90 ? 4 : 1;
     default:
-        return fixed[attribute];
+        return fixed[attribute] ?: texture_limit(device, attribute);
     }
 }
 

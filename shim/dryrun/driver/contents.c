@@ -62,6 +62,13 @@ void contents_expose_arguments(const struct function *function, void *const *arg
         direct_write |= image->variables[i].is_managed;
 }
 
+void contents_share(CUdeviceptr address)
+{
+    struct allocation *allocation = allocation_at(address);
+    if (allocation)
+        allocation->shared = true;
+}
+
 void contents_kernel_ran(void)
 {
     kernels_run++;
@@ -75,6 +82,8 @@ void contents_filled(CUdeviceptr start, size_t size)
 
 static bool is_computed(const struct allocation *allocation, CUdeviceptr start, size_t size)
 {
+    if (allocation && allocation->shared)
+        return false;
     if (!allocation || allocation->kind == MEMORY_PINNED || !is_exposed(allocation) || !kernels_run)
         return true;
     for (CUdeviceptr at = start; at < start + size;) {

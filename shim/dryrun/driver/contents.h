@@ -17,6 +17,9 @@ void contents_expose(CUdeviceptr address);
 void contents_expose_arguments(const struct function *function, void *const *arguments,
                                void *const *extra);
 
+/* Another process can reach it, so none of its bytes is known from now on. */
+void contents_share(CUdeviceptr address);
+
 /* A kernel would have run. */
 void contents_kernel_ran(void);
 

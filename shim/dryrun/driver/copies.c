@@ -1,4 +1,5 @@
 /* The many forms of copy and fill, each restated as the most general one. */
+#include "shim/dryrun/driver/array.h"
 #include "shim/dryrun/driver/submit.h"
 
 CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
@@ -7,7 +8,7 @@ CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream)
         return CUDA_ERROR_INVALID_VALUE;
     SCOPED_LOCK guard = driver_lock();
     CUgraphNodeParams work = {.type = CU_GRAPH_NODE_TYPE_MEMCPY, .memcpy.copyParams = *copy};
-    return work_submit(stream, &work);
+    return array_resolve_copy(&work.memcpy.copyParams) ?: work_submit(stream, &work);
 }
 
 CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *c, CUstream stream)
@@ -17,7 +18,7 @@ CUresult cuMemcpy2DAsync_v2(const CUDA_MEMCPY2D *c, CUstream stream)
 #define SAME(member) .member = c->member
 #define SIDE(end)                                                                                  \
     SAME(end##XInBytes), SAME(end##Y), SAME(end##MemoryType), SAME(end##Host), SAME(end##Device),  \
-        SAME(end##Pitch)
+        SAME(end##Array), SAME(end##Pitch)
     const CUDA_MEMCPY3D copy = {SIDE(src), SIDE(dst), SAME(WidthInBytes), SAME(Height), .Depth = 1};
     return cuMemcpy3DAsync_v2(&copy, stream);
 }
@@ -67,6 +68,18 @@ CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUs
     return copy_bytes(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_DEVICE, from, size, stream);
 }
 
+/* The attributes are hints about order and place. */
+CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
+                               CUmemcpyAttributes *attributes, size_t *starts,
+                               size_t attribute_count, CUstream stream)
+{
+    CUresult status = require(to && from && sizes && count && attributes && starts &&
+                              attribute_count && attribute_count <= count);
+    for (size_t i = 0; !status && i < count; i++)
+        status = cuMemcpyAsync(to[i], from[i], sizes[i], stream);
+    return status;
+}
+
 static CUresult fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t element, size_t width,
                      size_t height, CUstream stream)
 {
@@ -99,3 +112,38 @@ static CUresult fill(CUdeviceptr to, size_t pitch, uint32_t value, uint32_t elem
 FILLS(8)
 FILLS(16)
 FILLS(32)
+
+CUresult cuStreamWriteValue32_v2(CUstream stream, CUdeviceptr to, cuuint32_t value,
+                                 IGNORED unsigned int flags)
+{
+    return cuMemsetD32Async(to, value, 1, stream);
+}
+
+CUresult cuStreamWriteValue64_v2(CUstream stream, CUdeviceptr to, cuuint64_t value,
+                                 IGNORED unsigned int flags)
+{
+    return require(to % sizeof value == 0)
+               ?: cuMemsetD32Async(to, (uint32_t)value, 1, stream)
+               ?: cuMemsetD32Async(to + sizeof(uint32_t), (uint32_t)(value >> 32), 1, stream);
+}
+
+/* A stream never waits, since the value may be one that a kernel should have written. */
+static CUresult wait_for_value(CUstream stream, CUdeviceptr address, size_t size)
+{
+    SCOPED_LOCK guard = driver_lock();
+    CUgraphNodeParams work = {.type = CU_GRAPH_NODE_TYPE_EMPTY};
+    return require(address % size == 0 && memory_covers(address, size))
+               ?: work_submit(stream, &work);
+}
+
+CUresult cuStreamWaitValue32_v2(CUstream stream, CUdeviceptr address, cuuint32_t value,
+                                IGNORED unsigned int flags)
+{
+    return wait_for_value(stream, address, sizeof value);
+}
+
+CUresult cuStreamWaitValue64_v2(CUstream stream, CUdeviceptr address, cuuint64_t value,
+                                IGNORED unsigned int flags)
+{
+    return wait_for_value(stream, address, sizeof value);
+}

@@ -1,6 +1,7 @@
 /* Executable graphs: a private clone, whose copies, fills and host functions run at a launch. */
 #include "policy/base/array.h"
 #include "shim/dryrun/driver/capture.h"
+#include "shim/dryrun/driver/conditional.h"
 #include "shim/dryrun/driver/contents.h"
 #include "shim/dryrun/driver/graph.h"
 #include "shim/dryrun/driver/launch.h"
@@ -17,13 +18,26 @@ struct plan {
     CUgraphNodeParams *steps;
     size_t count, capacity;
     bool judges_kernels;
+    uint32_t conditions; /* how many conditional nodes lie around the one being planned */
 };
 
 static CUresult plan_graph(struct plan *plan, const struct graph *graph);
 
+static CUresult plan_bodies(struct plan *plan, const struct node *node)
+{
+    CUresult status = CUDA_SUCCESS;
+    plan->conditions++;
+    for (size_t i = 0; !status && i < node->work.conditional.size; i++)
+        status = plan_graph(plan, (const struct graph *)node->bodies[i]);
+    plan->conditions--;
+    return status;
+}
+
 static CUresult plan_node(struct plan *plan, const struct node *node)
 {
     const CUgraphNodeType type = node->work.type;
+    if (plan->conditions && !conditional_body_allows(type))
+        return CUDA_ERROR_INVALID_VALUE;
     if (type == CU_GRAPH_NODE_TYPE_KERNEL && plan->judges_kernels)
         return launch_check_runnable(&node->work.kernel, node->attributes);
     struct function *function;
@@ -34,6 +48,12 @@ static CUresult plan_node(struct plan *plan, const struct node *node)
         return CUDA_SUCCESS;
     if (type == CU_GRAPH_NODE_TYPE_GRAPH)
         return plan_graph(plan, (const struct graph *)node->work.graph.graph);
+    if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        return plan_bodies(plan, node);
+    /* Whether this step runs is a kernel's decision, so its result is as unknown as a kernel's. */
+    if (plan->conditions)
+        contents_expose(type == CU_GRAPH_NODE_TYPE_MEMSET ? node->work.memset.dst
+                                                          : node->work.memcpy.copyParams.dstDevice);
     if (!ARRAY_RESERVE(plan->steps, plan->capacity, plan->count + 1))
         return CUDA_ERROR_OUT_OF_MEMORY;
     plan->steps[plan->count++] = node->work;
@@ -79,7 +99,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *result, CUgraph handle, unsign
     SCOPED_LOCK guard = driver_lock();
     struct graph *graph;
     struct plan plan = {.judges_kernels = true};
-    CUresult status = graph_find(handle, &graph) ?: require(result) ?: plan_graph(&plan, graph);
+    CUresult status = graph_find(handle, &graph) ?: require(result && !graph->is_body) ?: plan_graph(&plan, graph);
     free(plan.steps);
     if (status)
         return status;

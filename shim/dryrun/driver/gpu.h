@@ -12,6 +12,8 @@ struct gpu {
     struct device shown;          /* what queries answer: no field is UNKNOWN */
     uint64_t used, peak;          /* bytes of device memory, with the overhead */
     uint64_t overhead;            /* the estimate for its contexts and their code */
+    uint64_t graph_memory[CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH + 1]; /* by attribute */
+    uint64_t graph_memory_live;
     struct context *primary;
     struct pool *default_pool;
     struct weak current_pool;

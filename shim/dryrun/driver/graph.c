@@ -2,8 +2,11 @@
 
 #include "policy/base/array.h"
 #include "shim/common/driver/packed_arguments.h"
+#include "shim/dryrun/driver/array.h"
+#include "shim/dryrun/driver/conditional.h"
 #include "shim/dryrun/driver/launch.h"
 #include "shim/dryrun/driver/memory.h"
+#include "shim/dryrun/driver/user_object.h"
 #include "shim/dryrun/driver/work.h"
 
 static void release_graph(void *graph)
@@ -44,6 +47,7 @@ static void release_node(void *object)
     hold(node, NULL);
     free(node->attributes);
     free(node->arguments);
+    free(node->bodies);
     free(node->edges);
 }
 
@@ -114,12 +118,41 @@ static CUresult keep_kernel(struct node *node, const struct function *function,
     return CUDA_SUCCESS;
 }
 
+/* CUDA neither clones such a graph nor takes it as a child. */
+static CUresult refuse_conditional(const struct graph *graph)
+{
+    for (size_t i = 0; i < graph->count; i++)
+        if (graph->nodes[i]->bodies)
+            return CUDA_ERROR_NOT_SUPPORTED;
+    return CUDA_SUCCESS;
+}
+
+/* Empty ones for a new node, or else clones of those that the parameters name. */
+static CUresult keep_bodies(struct node *node, bool is_new, CUDA_CONDITIONAL_NODE_PARAMS *kept)
+{
+    const CUgraph *originals = kept->phGraph_out;
+    object_destroy_owned(node);
+    free(node->bodies);
+    node->work.conditional.size = 0;
+    kept->phGraph_out = node->bodies = calloc(kept->size, sizeof(CUgraph));
+    for (size_t i = 0; node->bodies && i < kept->size; i++) {
+        struct graph *body = is_new ? graph_new(node) : NULL;
+        const CUresult status =
+            is_new ? CUDA_SUCCESS : graph_clone((const struct graph *)originals[i], node, &body);
+        if (!body)
+            return status ?: CUDA_ERROR_OUT_OF_MEMORY;
+        body->is_body = true;
+        node->bodies[i] = (CUgraph)body;
+    }
+    return node->bodies ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
 static CUresult keep_child(struct node *node, CUDA_CHILD_GRAPH_NODE_PARAMS *child)
 {
     struct graph *graph, *clone;
     struct object *earlier = node->object.owned;
     const CUresult status = graph_find(child->graph, &graph)
-                                ?: require(graph != node->graph) ?: graph_clone(graph, node, &clone);
+                                ?: require(graph != node->graph) ?: refuse_conditional(graph) ?: graph_clone(graph, node, &clone);
     if (status)
         return status;
     object_destroy(earlier);
@@ -135,10 +168,11 @@ static CUresult keep_allocation(struct node *node, CUDA_MEM_ALLOC_NODE_PARAMS_v2
     const CUresult status =
         gpu_at(request->poolProps.location, &gpu)
             ?: require(gpu && !node->allocation.handle)
-            ?: allocation_new(NULL, gpu, MEMORY_DEVICE, ORIGIN_GRAPH, request->bytesize, &allocation);
+            ?: allocation_new(NULL, gpu, MEMORY_DEVICE, ORIGIN_POOL, request->bytesize, &allocation);
     if (status)
         return status;
     allocation_set_charged(allocation, false);
+    allocation->origin = ORIGIN_GRAPH; /* only now, so that it has not counted as graph memory */
     hold(node, allocation);
     request->dptr = allocation_address(allocation);
     request->accessDescs = NULL;
@@ -146,20 +180,34 @@ static CUresult keep_allocation(struct node *node, CUDA_MEM_ALLOC_NODE_PARAMS_v2
     return CUDA_SUCCESS;
 }
 
+static CUresult check_and_keep(struct node *node, CUgraphNodeParams *work)
+{
+    struct function *function;
+    switch (work->type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+        return launch_check_node(&work->kernel, node->attributes, &function)
+                   ?: keep_kernel(node, function, &work->kernel);
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+        return array_resolve_copy(&work->memcpy.copyParams) ?: work_check(work);
+    case CU_GRAPH_NODE_TYPE_GRAPH:
+        return work_check(work) ?: keep_child(node, &work->graph);
+    case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
+        return work_check(work) ?: keep_allocation(node, &work->alloc);
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+        if (node->bodies)
+            return CUDA_ERROR_NOT_SUPPORTED;
+        return conditional_take(&work->conditional) ?: keep_bodies(node, true, &work->conditional);
+    default:
+        return work_check(work);
+    }
+}
+
 CUresult node_set(struct node *node, const CUgraphNodeParams *work)
 {
     if (!work || work->type != node->work.type)
         return CUDA_ERROR_INVALID_VALUE;
     CUgraphNodeParams kept = *work;
-    struct function *function;
-    CUresult status = work->type == CU_GRAPH_NODE_TYPE_KERNEL
-                          ? launch_check_node(&work->kernel, node->attributes, &function)
-                                ?: keep_kernel(node, function, &kept.kernel)
-                          : work_check(work);
-    if (!status && work->type == CU_GRAPH_NODE_TYPE_GRAPH)
-        status = keep_child(node, &kept.graph);
-    if (!status && work->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
-        status = keep_allocation(node, &kept.alloc);
+    const CUresult status = check_and_keep(node, &kept);
     if (!status)
         node->work = kept;
     return status;
@@ -175,6 +223,8 @@ CUresult node_copy(struct node *node, const struct node *from)
             function_find(kept.kernel.func, &function) ?: keep_kernel(node, function, &kept.kernel);
     if (!status && kept.type == CU_GRAPH_NODE_TYPE_GRAPH)
         status = keep_child(node, &kept.graph);
+    if (!status && kept.type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        status = keep_bodies(node, false, &kept.conditional);
     if (status)
         return status;
     hold(node, weak_find(from->allocation, OBJECT_ALLOCATION));
@@ -204,6 +254,8 @@ CUresult graph_add(struct graph *graph, const CUgraphNode *dependencies,
     }
     if (work->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC)
         work->alloc.dptr = node->work.alloc.dptr;
+    if (node->bodies)
+        work->conditional.phGraph_out = node->bodies;
     *result = (CUgraphNode)node;
     return CUDA_SUCCESS;
 }
@@ -211,7 +263,8 @@ CUresult graph_add(struct graph *graph, const CUgraphNode *dependencies,
 CUresult graph_clone(const struct graph *graph, void *owner, struct graph **result)
 {
     struct graph *clone = graph_new(owner);
-    CUresult status = clone ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+    CUresult status =
+        clone ? user_objects_copy(&clone->object, &graph->object) : CUDA_ERROR_OUT_OF_MEMORY;
     for (size_t i = 0; !status && i < graph->count; i++) {
         struct node *node = append_node(clone);
         status = node ? node_copy(node, graph->nodes[i]) : CUDA_ERROR_OUT_OF_MEMORY;
@@ -232,9 +285,16 @@ CUresult graph_clone(const struct graph *graph, void *owner, struct graph **resu
 
 struct node *graph_clone_of(const struct graph *clone, const struct node *original)
 {
-    for (size_t i = 0; i < clone->count; i++)
-        if (clone->nodes[i]->original.id == original->object.id)
-            return clone->nodes[i];
+    for (size_t i = 0; i < clone->count; i++) {
+        struct node *node = clone->nodes[i];
+        if (node->original.id == original->object.id)
+            return node;
+        for (size_t k = 0; node->bodies && k < node->work.conditional.size; k++) {
+            struct node *found = graph_clone_of((const struct graph *)node->bodies[k], original);
+            if (found)
+                return found;
+        }
+    }
     return NULL;
 }
 
@@ -261,7 +321,7 @@ CUresult cuGraphClone(CUgraph *result, CUgraph handle)
     SCOPED_LOCK guard = driver_lock();
     struct graph *graph, *clone;
     const CUresult status =
-        graph_find(handle, &graph) ?: require(result) ?: graph_clone(graph, NULL, &clone);
+        graph_find(handle, &graph) ?: require(result) ?: refuse_conditional(graph) ?: graph_clone(graph, NULL, &clone);
     if (!status)
         *result = (CUgraph)clone;
     return status;

@@ -15,6 +15,7 @@ struct node {
     CUgraphNodeParams work;
     struct launch_attributes *attributes;
     void **arguments;       /* a kernel's: the pointers that `work` hands out, then the bytes */
+    CUgraph *bodies;        /* a conditional node's, which it owns */
     struct weak allocation; /* an allocation node's */
     struct edge *edges;     /* what it depends on */
     size_t edge_count, edge_capacity;
@@ -29,6 +30,7 @@ struct graph {
     struct object object;
     struct node **nodes; /* in the order in which they were added */
     size_t count, capacity;
+    bool is_body; /* of a conditional node */
 };
 
 /* NULL if memory ran out. `owner` may be NULL. */

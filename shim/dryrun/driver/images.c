@@ -4,6 +4,7 @@
 
 #include "policy/code/image_read.h"
 #include "policy/code/module_read.h"
+#include "policy/code/relocatable.h"
 #include "policy/rules/code.h"
 #include "shim/dryrun/common/trouble.h"
 
@@ -23,18 +24,25 @@ static CUresult read_entry(const struct code_entry *entry, struct code_image **r
     return entry->kind == CODE_PTX ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE;
 }
 
-static void choose(const struct code_module *module, struct chosen_image *images, int32_t ordinal)
+CUresult images_choose(const struct code_module *module, const struct device *device,
+                       const struct code_entry **entry)
 {
-    const struct device *device = cuvet_dry_run_device(ordinal);
-    const struct code_entry *entry = image_choose(module, device).entry;
+    *entry = image_choose(module, device).entry;
     struct verdicts *verdicts = driver_verdicts();
     code_judge_module(device, module, false, verdicts);
-    struct chosen_image *chosen = &images[ordinal];
-    chosen->status = (CUresult)verdicts_status(verdicts);
+    const CUresult status = (CUresult)verdicts_status(verdicts);
     /* Outside a fat binary, PTX goes straight to the compiler, which rejects its target. */
-    if (chosen->status == CUDA_ERROR_NO_BINARY_FOR_GPU && module->count == 1 &&
+    if (status == CUDA_ERROR_NO_BINARY_FOR_GPU && module->count == 1 &&
         module->entries->kind == CODE_PTX && !module->entries->record.size)
-        chosen->status = CUDA_ERROR_INVALID_PTX;
+        return CUDA_ERROR_INVALID_PTX;
+    return status;
+}
+
+static void choose(const struct code_module *module, struct chosen_image *images, int32_t ordinal)
+{
+    const struct code_entry *entry;
+    struct chosen_image *chosen = &images[ordinal];
+    chosen->status = images_choose(module, cuvet_dry_run_device(ordinal), &entry);
     if (chosen->status)
         return;
     for (int32_t i = 0; i < ordinal && !chosen->image; i++)
@@ -44,12 +52,14 @@ static void choose(const struct code_module *module, struct chosen_image *images
         chosen->status = read_entry(entry, &chosen->image);
 }
 
-CUresult images_open(struct span bytes, struct chosen_image **images)
+CUresult images_open(struct span bytes, const void *handed, struct chosen_image **images)
 {
     struct code_module module;
+    *images = NULL;
     if (!bytes.size || !module_open(bytes, &module, NULL))
         return CUDA_ERROR_INVALID_IMAGE;
-    *images = calloc((size_t)gpu_count(), sizeof **images);
+    if (relocatable_add_ptx(handed, &module))
+        *images = calloc((size_t)gpu_count(), sizeof **images);
     for (int32_t i = 0; *images && i < gpu_count(); i++)
         choose(&module, *images, i);
     module_close(&module);

@@ -9,8 +9,15 @@ struct chosen_image {
     struct code_image *image; /* devices with the same choice share it */
 };
 
-/* One for each device. They keep nothing of the bytes. */
-CUresult images_open(struct span bytes, struct chosen_image **images);
+/* The entry that a device would load, or the error that its driver would give. */
+CUresult images_choose(const struct code_module *module, const struct device *device,
+                       const struct code_entry **entry);
+
+/*
+ * One for each device. They keep nothing of the bytes. `handed` is the pointer by which the program
+ * gave those, or NULL for a file.
+ */
+CUresult images_open(struct span bytes, const void *handed, struct chosen_image **images);
 void images_close(struct chosen_image *images);
 
 CUresult images_read_file(const char *path, struct text *bytes);

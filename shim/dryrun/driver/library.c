@@ -4,6 +4,7 @@
 
 #include "policy/code/module_read.h"
 #include "shim/dryrun/driver/images.h"
+#include "shim/dryrun/driver/jit_options.h"
 
 static void release_library(void *library)
 {
@@ -29,11 +30,11 @@ static void release_module(void *object)
         unload(module->library);
 }
 
-static CUresult load(struct span bytes, struct library **result)
+static CUresult load(struct span bytes, const void *handed, struct library **result)
 {
     struct library *library = object_new(OBJECT_LIBRARY, sizeof *library, NULL, release_library);
     const CUresult status =
-        library ? images_open(bytes, &library->images) : CUDA_ERROR_OUT_OF_MEMORY;
+        library ? images_open(bytes, handed, &library->images) : CUDA_ERROR_OUT_OF_MEMORY;
     if (status)
         object_destroy(library);
     else
@@ -180,23 +181,23 @@ CUresult library_image(const struct library *library, const struct code_image **
     return library->images[ordinal].status;
 }
 
-static CUresult load_library(CUlibrary *handle, struct span bytes)
+static CUresult load_library(CUlibrary *handle, struct span bytes, const void *handed)
 {
     SCOPED_LOCK guard = driver_lock();
     struct library *library;
-    const CUresult status = driver_ready() ?: require(handle) ?: load(bytes, &library);
+    const CUresult status = driver_ready() ?: require(handle) ?: load(bytes, handed, &library);
     if (!status)
         *handle = (CUlibrary)library;
     return status;
 }
 
-static CUresult load_module(CUmodule *handle, struct span bytes)
+static CUresult load_module(CUmodule *handle, struct span bytes, const void *handed)
 {
     SCOPED_LOCK guard = driver_lock();
     struct context *context;
     struct library *library;
     struct module *module;
-    CUresult status = context_current(&context) ?: require(handle) ?: load(bytes, &library);
+    CUresult status = context_current(&context) ?: require(handle) ?: load(bytes, handed, &library);
     if (status)
         return status;
     status = module_in(library, context, &module);
@@ -209,39 +210,40 @@ static CUresult load_module(CUmodule *handle, struct span bytes)
     return CUDA_SUCCESS;
 }
 
-/* Options steer the JIT compiler and its logs, and nothing is compiled. */
-
-CUresult cuLibraryLoadData(CUlibrary *handle, const void *code, IGNORED CUjit_option *jit,
-                           IGNORED void **jit_values, IGNORED unsigned int jit_count,
+CUresult cuLibraryLoadData(CUlibrary *handle, const void *code, CUjit_option *jit,
+                           void **jit_values, unsigned int jit_count,
                            IGNORED CUlibraryOption *options, IGNORED void **values,
                            IGNORED unsigned int count)
 {
-    return require(code) ?: load_library(handle, module_bytes_at(code));
+    jit_options_answer(jit_count, jit, jit_values);
+    return require(code) ?: load_library(handle, module_bytes_at(code), code);
 }
 
-CUresult cuLibraryLoadFromFile(CUlibrary *handle, const char *path, IGNORED CUjit_option *jit,
-                               IGNORED void **jit_values, IGNORED unsigned int jit_count,
+CUresult cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_option *jit,
+                               void **jit_values, unsigned int jit_count,
                                IGNORED CUlibraryOption *options, IGNORED void **values,
                                IGNORED unsigned int count)
 {
+    jit_options_answer(jit_count, jit, jit_values);
     struct text bytes = {0};
     const CUresult status =
-        images_read_file(path, &bytes) ?: load_library(handle, text_span(&bytes));
+        images_read_file(path, &bytes) ?: load_library(handle, text_span(&bytes), NULL);
     text_close(&bytes);
     return status;
 }
 
-CUresult cuModuleLoadDataEx(CUmodule *handle, const void *code, IGNORED unsigned int count,
-                            IGNORED CUjit_option *options, IGNORED void **values)
+CUresult cuModuleLoadDataEx(CUmodule *handle, const void *code, unsigned int count,
+                            CUjit_option *options, void **values)
 {
-    return require(code) ?: load_module(handle, module_bytes_at(code));
+    jit_options_answer(count, options, values);
+    return require(code) ?: load_module(handle, module_bytes_at(code), code);
 }
 
 CUresult cuModuleLoad(CUmodule *handle, const char *path)
 {
     struct text bytes = {0};
     const CUresult status =
-        images_read_file(path, &bytes) ?: load_module(handle, text_span(&bytes));
+        images_read_file(path, &bytes) ?: load_module(handle, text_span(&bytes), NULL);
     text_close(&bytes);
     return status;
 }

@@ -3,6 +3,7 @@
 #include <search.h>
 
 #include "shim/dryrun/driver/account.h"
+#include "shim/dryrun/driver/graph_memory.h"
 #include "shim/dryrun/driver/pieces.h"
 
 static void *tree;
@@ -73,6 +74,8 @@ void allocation_set_charged(struct allocation *allocation, bool charged)
     if (allocation->charged != charged)
         (charged ? memory_charge : memory_refund)(allocation->gpu, allocation->kind,
                                                   allocation->size);
+    if (allocation->charged != charged && allocation->origin == ORIGIN_GRAPH)
+        graph_memory_count(allocation->gpu, allocation->size, charged);
     allocation->charged = charged;
 }
 

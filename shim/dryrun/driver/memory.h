@@ -11,7 +11,9 @@ enum origin {
     ORIGIN_VARIABLE,
     ORIGIN_POOL,
     ORIGIN_GRAPH,
-    ORIGIN_MAPPED
+    ORIGIN_MAPPED,
+    ORIGIN_ARRAY,
+    ORIGIN_OPENED /* another process's; see ipc.h */
 };
 
 struct allocation {
@@ -24,6 +26,7 @@ struct allocation {
     struct gpu *gpu;
     bool charged;     /* counted as used. One of a graph is so from its node's run to its free */
     bool exposed;     /* a kernel may know its address; see contents.h */
+    bool shared;      /* another process may write it at any time */
     uint32_t holders; /* the graph nodes that stand for it */
     uint32_t flags;
     struct weak source; /* its pool, or the physical memory that it maps */

@@ -61,7 +61,7 @@ CUresult cuMemFree_v2(CUdeviceptr address)
         return driver_ready();
     struct allocation *allocation;
     const CUresult status = allocation_freeable(address, &allocation)
-                                ?: require(allocation->charged) ?: capture_forbid_unsafe();
+                                ?: require(allocation->charged || allocation->origin != ORIGIN_GRAPH) ?: capture_forbid_unsafe();
     if (!status)
         allocation_free(allocation);
     return status;

@@ -27,7 +27,16 @@ enum object_kind {
     OBJECT_PHYSICAL,
     OBJECT_GRAPH,
     OBJECT_NODE,
-    OBJECT_EXECUTABLE
+    OBJECT_EXECUTABLE,
+    OBJECT_CONDITION,
+    OBJECT_USER,
+    OBJECT_HOLD,
+    OBJECT_ARRAY,
+    OBJECT_MIPMAP,
+    OBJECT_TEXTURE,
+    OBJECT_SURFACE,
+    OBJECT_LINK,
+    OBJECT_OPENED
 };
 
 /* The first member of every object. */

@@ -1,5 +1,6 @@
 /* Stream-ordered allocation. A pool keeps nothing back, so what it reserves is what is in use. */
 #include "shim/dryrun/driver/capture.h"
+#include "shim/dryrun/driver/ipc.h"
 #include "shim/dryrun/driver/memory.h"
 #include "shim/dryrun/driver/submit.h"
 
@@ -171,6 +172,27 @@ CUresult cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *properties)
     if (!status)
         *handle = (CUmemoryPool)pool;
     return status;
+}
+
+CUresult cuMemPoolExportToShareableHandle(void *shareable, CUmemoryPool handle,
+                                          CUmemAllocationHandleType type, unsigned long long flags)
+{
+    SCOPED_LOCK guard = driver_lock();
+    struct pool *pool;
+    return find_pool(handle, &pool)
+               ?: require(!flags && pool->properties.handleTypes & type)
+               ?: ipc_export_file(IPC_POOL, &pool->properties, sizeof pool->properties, type,
+                                  shareable);
+}
+
+CUresult cuMemPoolImportFromShareableHandle(CUmemoryPool *handle, void *shareable,
+                                            CUmemAllocationHandleType type,
+                                            unsigned long long flags)
+{
+    CUmemPoolProps properties;
+    return require(!flags)
+               ?: ipc_import_file(IPC_POOL, shareable, type, &properties, sizeof properties)
+               ?: cuMemPoolCreate(handle, &properties);
 }
 
 CUresult cuMemPoolDestroy(CUmemoryPool handle)

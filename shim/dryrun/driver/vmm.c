@@ -1,6 +1,8 @@
 /* Virtual memory management: address ranges, physical memory, and mappings of one to the other. */
 #include <sys/mman.h>
 
+#include "shim/dryrun/driver/contents.h"
+#include "shim/dryrun/driver/ipc.h"
 #include "shim/dryrun/driver/memory.h"
 
 enum {
@@ -22,6 +24,7 @@ struct physical {
     uint8_t *pages;
     size_t size;
     uint32_t handles, mappings; /* it lasts while there is either */
+    bool shared, imported;      /* see ipc.h */
 };
 
 static bool is_whole(uint64_t bytes)
@@ -100,7 +103,8 @@ static void drop_if_unused(struct physical *physical)
 {
     if (physical->handles || physical->mappings)
         return;
-    memory_refund(physical->gpu, physical->kind, physical->size);
+    if (!physical->imported)
+        memory_refund(physical->gpu, physical->kind, physical->size);
     backing_give_back(BACKING_SHARED, physical->pages, physical->size);
     object_destroy(physical);
 }
@@ -111,18 +115,16 @@ static CUresult find_physical(CUmemGenericAllocationHandle handle, struct physic
     return driver_ready() ?: require(*physical && (*physical)->handles);
 }
 
-CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
-                     const CUmemAllocationProp *properties, unsigned long long flags)
+static CUresult create(CUmemGenericAllocationHandle *handle, size_t size,
+                       const CUmemAllocationProp *properties, bool imported)
 {
-    SCOPED_LOCK guard = driver_lock();
     struct gpu *gpu;
-    CUresult status = require(handle && properties && size && is_whole(size) && !flags)
-                          ?: require(properties->type == CU_MEM_ALLOCATION_TYPE_PINNED)
-                          ?: gpu_at(properties->location, &gpu);
+    CUresult status = gpu_at(properties->location, &gpu);
     if (status)
         return status;
     const enum memory_kind kind = gpu ? MEMORY_DEVICE : MEMORY_PINNED;
-    status = (gpu ? CUDA_SUCCESS : gpu_find(0, &gpu)) ?: memory_admit(gpu, kind, size);
+    const size_t charge = imported ? 0 : size;
+    status = (gpu ? CUDA_SUCCESS : gpu_find(0, &gpu)) ?: memory_admit(gpu, kind, charge);
     if (status)
         return status;
     struct physical *physical = object_new(OBJECT_PHYSICAL, sizeof *physical, NULL, NULL);
@@ -135,9 +137,67 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
     physical->kind = kind;
     physical->size = size;
     physical->handles = 1;
-    memory_charge(gpu, kind, size);
+    physical->imported = physical->shared = imported;
+    if (!imported)
+        memory_charge(gpu, kind, size);
     *handle = (uintptr_t)physical;
     return CUDA_SUCCESS;
+}
+
+CUresult cuMemCreate(CUmemGenericAllocationHandle *handle, size_t size,
+                     const CUmemAllocationProp *properties, unsigned long long flags)
+{
+    SCOPED_LOCK guard = driver_lock();
+    return require(handle && properties && size && is_whole(size) && !flags)
+               ?: require(properties->type == CU_MEM_ALLOCATION_TYPE_PINNED)
+               ?: create(handle, size, properties, false);
+}
+
+/* What another process learns from a shareable handle. */
+struct description {
+    CUmemAllocationProp properties;
+    size_t size;
+};
+
+static bool is_private_mapping_of(const void *object, const void *physical)
+{
+    const struct allocation *allocation = object;
+    return allocation->source.handle == physical && allocation->origin == ORIGIN_MAPPED &&
+           !allocation->shared;
+}
+
+CUresult cuMemExportToShareableHandle(void *shareable, CUmemGenericAllocationHandle handle,
+                                      CUmemAllocationHandleType type, unsigned long long flags)
+{
+    SCOPED_LOCK guard = driver_lock();
+    struct physical *physical;
+    const CUresult status =
+        find_physical(handle, &physical)
+            ?: require(!flags && physical->properties.requestedHandleTypes & type)
+            ?: ipc_export_file(IPC_PHYSICAL,
+                               &(struct description){physical->properties, physical->size},
+                               sizeof(struct description), type, shareable);
+    if (status)
+        return status;
+    physical->shared = true;
+    for (const struct allocation *mapping;
+         (mapping = object_search(OBJECT_ALLOCATION, is_private_mapping_of, physical));)
+        contents_share(allocation_address(mapping));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemImportFromShareableHandle(CUmemGenericAllocationHandle *handle, void *shareable,
+                                        CUmemAllocationHandleType type)
+{
+    SCOPED_LOCK guard = driver_lock();
+    struct description told;
+    const CUresult status =
+        driver_ready()
+            ?: require(handle) ?: ipc_import_file(IPC_PHYSICAL, shareable, type, &told, sizeof told);
+    /* The two processes may see different devices, and number them differently. */
+    if (!status && told.properties.location.id >= gpu_count())
+        told.properties.location.id = 0;
+    return status ?: create(handle, told.size, &told.properties, true);
 }
 
 CUresult cuMemRelease(CUmemGenericAllocationHandle handle)
@@ -178,6 +238,7 @@ CUresult cuMemMap(CUdeviceptr address, size_t size, size_t offset,
     mapping->backing = BACKING_SHARED;
     mapping->source = weak_of(physical);
     mapping->undo = undo_mapping;
+    mapping->shared = physical->shared;
     physical->mappings++;
     /* An old size of 0 maps the same pages again, and needs no file descriptor. */
     if (mremap(physical->pages + offset, 0, size, MREMAP_MAYMOVE | MREMAP_FIXED, mapping->base) !=

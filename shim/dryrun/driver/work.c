@@ -133,8 +133,8 @@ CUresult work_check(const CUgraphNodeParams *work)
     case CU_GRAPH_NODE_TYPE_EMPTY:
         return CUDA_SUCCESS;
     default:
-        return (CUresult)trouble_unmodelled(
-            &said, "a conditional, semaphore or memory-operation node in a graph");
+        return (CUresult)trouble_unmodelled(&said,
+                                            "a semaphore or memory-operation node in a graph");
     }
 }
 

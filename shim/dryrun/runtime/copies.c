@@ -1,5 +1,6 @@
 #include "shim/dryrun/runtime/copies.h"
 
+#include "shim/dryrun/runtime/arrays.h"
 #include "shim/dryrun/runtime/registry.h"
 
 /* By cudaMemcpyKind. */
@@ -43,28 +44,49 @@ cudaError_t copy_from_symbol(void *to, const void *symbol, size_t size, size_t o
                         ?: check_direction(kind, cudaMemcpyDeviceToHost));
 }
 
-#define END_FOR_DRIVER(end, type)                                                                  \
-    .end##XInBytes = copy->end##Pos.x, .end##Y = copy->end##Pos.y, .end##Z = copy->end##Pos.z,     \
-    .end##MemoryType = (type), .end##Host = copy->end##Ptr.ptr,                                    \
+/* Places in an array count in its elements, and so does the width if either end is an array. */
+#define END_FOR_DRIVER(end, type, element)                                                         \
+    .end##XInBytes = copy->end##Pos.x * (element), .end##Y = copy->end##Pos.y,                     \
+    .end##Z = copy->end##Pos.z,                                                                    \
+    .end##MemoryType = copy->end##Array ? CU_MEMORYTYPE_ARRAY : (type),                            \
+    .end##Array = (CUarray)copy->end##Array, .end##Host = copy->end##Ptr.ptr,                      \
     .end##Device = address_of(copy->end##Ptr.ptr), .end##Pitch = copy->end##Ptr.pitch,             \
     .end##Height = copy->end##Ptr.ysize
 
+static cudaError_t check_end(cudaArray_t array, struct cudaPitchedPtr memory, CUmemorytype type,
+                             size_t *element)
+{
+    *element = 1;
+    if (!array)
+        return cudaSuccess;
+    if (type == CU_MEMORYTYPE_HOST)
+        return cudaErrorInvalidMemcpyDirection;
+    return require(!memory.ptr) ?: array_sizes(array, element, NULL);
+}
+
 cudaError_t copy_for_driver(const struct cudaMemcpy3DParms *copy, CUDA_MEMCPY3D *converted)
 {
-    const cudaError_t status =
-        runtime_enter() ?: require(copy && !copy->srcArray && !copy->dstArray);
+    cudaError_t status = runtime_enter() ?: require(copy);
     if (status)
         return status;
     if (copy->kind >= COUNT_OF(directions))
         return cudaErrorInvalidMemcpyDirection;
+    const struct direction direction = directions[copy->kind];
     const struct cudaExtent extent = copy->extent;
+    size_t from_element, to_element, width;
+    status = check_end(copy->srcArray, copy->srcPtr, direction.from, &from_element)
+                 ?: check_end(copy->dstArray, copy->dstPtr, direction.to, &to_element)
+                 ?: require(!__builtin_mul_overflow(extent.width, copy->dstArray ? to_element : from_element, &width));
+    if (status)
+        return status;
     if ((extent.height > 1 || extent.depth > 1) &&
-        (copy->srcPtr.pitch < extent.width || copy->dstPtr.pitch < extent.width))
+        ((!copy->srcArray && copy->srcPtr.pitch < width) ||
+         (!copy->dstArray && copy->dstPtr.pitch < width)))
         return cudaErrorInvalidPitchValue;
-    *converted = (CUDA_MEMCPY3D){END_FOR_DRIVER(src, directions[copy->kind].from),
-                                 END_FOR_DRIVER(dst, directions[copy->kind].to),
-                                 .WidthInBytes = extent.width, .Height = extent.height,
-                                 .Depth = extent.depth};
+    *converted =
+        (CUDA_MEMCPY3D){END_FOR_DRIVER(src, direction.from, from_element),
+                        END_FOR_DRIVER(dst, direction.to, to_element), .WidthInBytes = width,
+                        .Height = extent.height, .Depth = extent.depth};
     return cudaSuccess;
 }
 

@@ -6,6 +6,8 @@
  *   QUERY(the same)                                                     needs no context
  *   VARIANT(name, parameters, another call of the runtime)
  */
+#include <string.h>
+
 #include "shim/dryrun/runtime/state.h"
 
 #define VARIANT(name, parameters, call)                                                            \
@@ -21,6 +23,20 @@
 static CUmemLocation location_of(struct cudaMemLocation location)
 {
     return (CUmemLocation){(CUmemLocationType)location.type, location.id};
+}
+
+static CUipcMemHandle memory_handle_of(cudaIpcMemHandle_t handle)
+{
+    CUipcMemHandle same;
+    memcpy(&same, &handle, sizeof same);
+    return same;
+}
+
+static CUipcEventHandle event_handle_of(cudaIpcEventHandle_t handle)
+{
+    CUipcEventHandle same;
+    memcpy(&same, &handle, sizeof same);
+    return same;
 }
 
 #include "shim/dryrun/runtime/forwards.def"

@@ -169,6 +169,8 @@ cudaError_t CURRENT(cudaGraphAddNode, _v2)(cudaGraphNode_t *node, cudaGraph_t gr
                         count, &converted);
     if (!status && work->type == cudaGraphNodeTypeMemAlloc)
         work->alloc.dptr = (void *)(uintptr_t)converted.alloc.dptr;
+    if (!status && work->type == cudaGraphNodeTypeConditional)
+        work->conditional.phGraph_out = converted.conditional.phGraph_out;
     return remember(status);
 }
 

@@ -75,9 +75,3 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *result, const
         result->hostPointer = (void *)pointer;
     return remember(status);
 }
-
-struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
-                                                   enum cudaChannelFormatKind kind)
-{
-    return (struct cudaChannelFormatDesc){x, y, z, w, kind};
-}

@@ -16,10 +16,8 @@ struct properties {
     unsigned int luid_mask;
     size_t total_memory;
 #define PROPERTY(type, name) type name;
-#define LIMITS(name, count) int name[count];
 #include "shim/dryrun/runtime/properties.def"
 #undef PROPERTY
-#undef LIMITS
     int reserved[63];
 };
 
@@ -30,7 +28,6 @@ static const struct member {
     size_t offset;
 } members[] = {
 #define PROPERTY(type, name) {CU_DEVICE_ATTRIBUTE_##name, offsetof(struct properties, name)},
-#define LIMITS(name, count)
 #include "shim/dryrun/runtime/properties.def"
 };
 

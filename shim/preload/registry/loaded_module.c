@@ -7,6 +7,7 @@
 #include "policy/code/image_read.h"
 #include "policy/code/module_read.h"
 #include "policy/code/ptx/ptx.h"
+#include "policy/code/relocatable.h"
 #include "policy/device/image_choice.h"
 #include "shim/common/system/file.h"
 #include "shim/preload/base/locks.h"
@@ -46,7 +47,9 @@ static bool take_copy(struct loaded_module *module, struct span bytes, struct er
     return !module->copy.failed || error_set(error, "out of memory");
 }
 
-static void read_headers(struct loaded_module *module, struct span bytes, bool stays)
+/* `wrapper` is the program's own pointer to bytes that stay where they are, or NULL. */
+static void read_headers(struct loaded_module *module, struct span bytes, bool stays,
+                         const void *wrapper)
 {
     struct error error;
     if (!stays && module->vendor)
@@ -62,7 +65,8 @@ static void read_headers(struct loaded_module *module, struct span bytes, bool s
                         error.message);
         return;
     }
-    module->images = calloc(module->code.count + 1, sizeof *module->images);
+    if (relocatable_add_ptx(wrapper, &module->code))
+        module->images = calloc(module->code.count + 1, sizeof *module->images);
     if (!module->images) {
         module_close(&module->code);
         module->code = (struct code_module){0};
@@ -80,7 +84,8 @@ struct loaded_module *loaded_module_open(const void *image, const void *caller)
     /* A runtime unloads its modules before their library is closed. Other callers may not. */
     const bool is_wrapped = bytes.data != image;
     if (module && image)
-        read_headers(module, bytes, home && (is_wrapped || object_is_permanent(bytes.data)));
+        read_headers(module, bytes, home && (is_wrapped || object_is_permanent(bytes.data)),
+                     home && !module->vendor ? image : NULL);
     if (module && home)
         module->compiled_at_run_time = false;
     return module;
@@ -95,7 +100,7 @@ struct loaded_module *loaded_module_open_file(const char *path, const void *call
         return NULL;
     module->vendor = object_is_vendor(caller);
     if (file_open(path, &file, &error))
-        read_headers(module, file.bytes, false);
+        read_headers(module, file.bytes, false, NULL);
     else
         log_trouble("the code of a module went unchecked: %s", error.message);
     file_close(&file);
