@@ -1,4 +1,5 @@
 import ctypes
+import os
 
 import pytest
 
@@ -15,3 +16,10 @@ def pytest_collection_modifyitems(items):
     if needy and not has_gpu():
         for item in needy:
             item.add_marker(pytest.mark.skip(reason="needs a real GPU"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call():
+    """The programs that our tests run are not to know that they run under pytest."""
+    for name in ("PYTEST_CURRENT_TEST", "PYTEST_VERSION"):
+        os.environ.pop(name, None)

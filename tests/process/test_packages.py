@@ -8,6 +8,7 @@ import shutil
 import sys
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 from harness import BUILD, DEPS, ROOT, parse_log, program, run
@@ -116,6 +117,17 @@ def test_pip_install_from_git(tmp_path):
 
 def test_package_runs_here(unpacked, tmp_path):
     assert_installed(unpacked, tmp_path)
+
+
+def test_the_wheel_has_the_pytest_plugin(package, tmp_path):
+    pip_install(tmp_path / "venv", package(".whl"))
+    (tmp_path / "test_gpu.py").write_text(
+        "import subprocess\n"
+        f"def test_child(): subprocess.run(['{program('faults_shared13')}', 'grid=0'])\n"
+    )
+    env = {"PYTHONPATH": Path(pytest.__file__).parents[1], "CUVET_OPTIONS": "dry-run=h100"}
+    result = run(tmp_path / "venv/bin/python", "-m", "pytest", "--cuvet", cwd=tmp_path, env=env)
+    assert "1 failed" in result.out and "[empty-launch]" in result.out, result.out + result.err
 
 
 def test_packages_declare_glibc_2_28(package):

@@ -164,6 +164,7 @@ static void read_finding(struct decoder *decoder, struct log_record *record)
                                        .symbol = json_string_at(root, "symbol"),
                                        .object = json_string_at(root, "object"),
                                        .api = json_string_at(root, "api"),
+                                       .test = json_string_at(root, "test"),
                                        .launch = read_launch(decoder),
                                        .actual = number_at(root, "actual"),
                                        .limit = number_at(root, "limit"),

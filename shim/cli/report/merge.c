@@ -228,6 +228,8 @@ static bool take_finding(struct merge *merge, uint64_t source, const struct log_
     uint64_t key = identity_of(finding);
     if (!key)
         return out_of_memory(error);
+    if (finding->test)
+        key = key_string(key, finding->test);
     /* An audit repeats nothing: findings of it that share an identity are about different files. */
     if (!record->from_process && !record->seen_by.processes) {
         key = key_string(key_string(key_string(key, finding->object), finding->symbol),

@@ -28,6 +28,7 @@ struct finding {
     const char *symbol;
     const char *object; /* a path */
     const char *api;
+    const char *test; /* pytest's node id */
     const struct launch *launch;
     int64_t actual;
     int64_t limit;

@@ -109,6 +109,7 @@ void jsonl_finding(struct json_writer *json, const struct finding *finding)
     jw_string(json, "symbol", finding->symbol);
     jw_string(json, "object", finding->object);
     jw_string(json, "api", finding->api);
+    jw_string(json, "test", finding->test);
     put_launch(json, finding->launch);
     jw_number(json, "actual", finding->actual);
     jw_number(json, "limit", finding->limit);

@@ -172,6 +172,7 @@ void plain_finding(struct text *out, const struct record_style *style,
     end_headline(out, style);
     put_subject(out, finding->kernel, finding->object);
     put_call(out, finding);
+    plain_line(out, "test", finding->test);
     plain_line(out, "effect", finding->effect);
     plain_line(out, "fix", finding->fix);
     plain_line(out, "note", finding_caveat(finding));

@@ -245,9 +245,21 @@ static bool stderr_is_safe(void)
     return same_file(&now, &first) || (!reused && isatty(STDERR_FILENO)) || was_inherited(&now);
 }
 
+/* pytest puts a deleted file on descriptor 2, and shows what it holds only if the test fails. */
+static bool is_captured_by_pytest(struct stat *file)
+{
+    return (getenv("PYTEST_VERSION") || getenv("PYTEST_CURRENT_TEST")) &&
+           fstat(STDERR_FILENO, file) == 0 && S_ISREG(file->st_mode) && !file->st_nlink;
+}
+
 void sink_to_stderr(struct span record)
 {
-    const bool safe = stderr_is_safe();
+    /* The capture gets a copy. The record itself waits until pytest has restored stderr. */
+    struct stream capture = {.fd = STDERR_FILENO};
+    const bool captured = is_captured_by_pytest(&capture.file);
+    if (captured)
+        write_whole(&capture, &(struct span){record.data, record.size});
+    const bool safe = !captured && stderr_is_safe();
     if (safe && backlog.size) {
         struct span rest = text_span(&backlog);
         write_whole(&standard_error, &rest);

@@ -123,7 +123,8 @@ void thread_set_envelope(const struct process_state *process, struct thread_stat
      * The warm path does not notice a changed attribute. That is safe, since the driver refuses the
      * launch and it is judged then. But a repair must come before the launch.
      */
-    const bool may_be_warm = !state->checks_pointers && !process->repairing;
+    const bool may_be_warm =
+        state->first_launch_done && !state->checks_pointers && !process->repairing;
     kernel_table_find(&thread->kernels, state->handle, state->device)->envelope =
         may_be_warm ? envelope : (struct envelope){0};
 }

@@ -5,6 +5,7 @@
 #include "policy/rules/behaviour.h"
 #include "shim/common/filter/filter.h"
 #include "shim/preload/calls/judging.h"
+#include "shim/preload/log/pytest.h"
 
 static void judge_atomics(const struct process_state *process, const struct kernel_state *state,
                           struct verdicts *verdicts)
@@ -19,12 +20,23 @@ static void judge_atomics(const struct process_state *process, const struct kern
         behaviour_judge_faults(&kernel->behaviour, verdicts);
 }
 
-static void judge_on_each_device(const struct process_state *process, struct kernel_state *kernel,
+static bool has_more_than_notes(const struct options *options, const struct verdicts *verdicts)
+{
+    for (size_t i = 0; i < verdicts->count; i++) {
+        if (options->severity[verdicts->items[i].rule] != SEVERITY_NOTE)
+            return true;
+    }
+    return false;
+}
+
+/* True if it found an error or a warning. */
+static bool judge_on_each_device(const struct process_state *process, struct kernel_state *kernel,
                                  const char *api)
 {
     const struct subject subject = {
         .api = api, .symbol = kernel->info.kernel->symbol, .object = kernel->info.module->object};
     struct verdicts *verdicts = verdicts_new();
+    bool is_faulty = false;
     for (size_t i = 0; verdicts && i < kernel->judged_count; i++) {
         const struct judged_device judged = judged_device_at(process, kernel->device, i);
         const struct kernel_case about = kernel_state_case(process, kernel, i);
@@ -35,10 +47,12 @@ static void judge_on_each_device(const struct process_state *process, struct ker
         /* Its unknown numbers are the running device's, which has had the same note. */
         if (judged.role == ROLE_SIMULATED)
             verdicts_remove(verdicts, RULE_UNCHECKED);
+        is_faulty = is_faulty || has_more_than_notes(process->options, verdicts);
         const int32_t refusal = judging_log_all(&subject, judged, verdicts);
         kernel->refusal = kernel->refusal ? kernel->refusal : refusal;
     }
     free(verdicts);
+    return is_faulty;
 }
 
 static bool has_atomics_to_check(const struct options *options, const struct code_kernel *code)
@@ -60,7 +74,12 @@ void first_launch_check(const struct process_state *process, struct kernel_state
 
     /* One thread logs the findings for all. To block the kernel, each must judge it itself. */
     const uint64_t bit = UINT64_C(1) << (kernel->device % 64);
-    if (!(atomic_fetch_or(&kernel->info.kernel->judged_on, bit) & bit) ||
-        options->on_violation == ON_VIOLATION_BLOCK)
-        judge_on_each_device(process, kernel, api);
+    if ((atomic_fetch_or(&kernel->info.kernel->judged_on, bit) & bit) &&
+        options->on_violation != ON_VIOLATION_BLOCK)
+        return;
+    /* Each test that launches a faulty kernel is to be named, so its next launch is judged too. */
+    if (judge_on_each_device(process, kernel, api) && pytest_in_test()) {
+        atomic_fetch_and(&kernel->info.kernel->judged_on, ~bit);
+        kernel->first_launch_done = false;
+    }
 }

@@ -7,6 +7,7 @@
 
 #include "shim/common/system/abandon.h"
 #include "shim/preload/log/call_site.h"
+#include "shim/preload/log/pytest.h"
 #include "shim/preload/log/writer.h"
 
 enum {
@@ -88,6 +89,7 @@ static void make_key(struct text *key, const struct finding *finding)
     add_part(key, finding->device);
     add_part(key, finding->symbol ? finding->symbol : finding->api);
     add_part(key, finding->object);
+    add_part(key, finding->test);
     add_part(key, finding->rule == RULE_UNCHECKED ? finding->message : NULL);
 }
 
@@ -108,7 +110,7 @@ static bool keep_finding(struct logged_finding *entry, size_t *bytes)
     struct finding *finding = &entry->finding;
     const char **strings[] = {&finding->device, &finding->kernel, &finding->symbol,
                               &finding->object, &finding->api,    &finding->message,
-                              &finding->effect, &finding->fix};
+                              &finding->effect, &finding->fix,    &finding->test};
     bool ok = true;
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         ok = ok && keep_string(entry, strings[i], bytes);
@@ -179,6 +181,8 @@ static struct logged_finding *add_entry(struct logged_finding *made, const struc
         made->finding.stack = site->frames;
         made->finding.stack_depth = site->frame_count;
     }
+    if (made->disposition == FINDING_SHOWN && filter_fails(options_of_process(), &made->finding))
+        pytest_pass_on(&made->finding);
     struct logged_finding *entry = keep_entry(made, key);
     /* What is not kept cannot be folded, and must not flood the log. */
     if (entry || !keeping_has_failed) {
@@ -240,12 +244,14 @@ struct logged_finding *log_finding(const struct finding *given)
     struct finding finding = *given;
     struct text object = {0};
     struct text key = {0};
+    struct text test = {0};
     if (!finding.object) {
         struct call_site *caller = call_site_open(1);
         call_site_object(&object, caller);
         call_site_close(caller);
         finding.object = object.size ? object.data : NULL;
     }
+    finding.test = pytest_current_test(&test);
     make_key(&key, &finding);
 
     struct logged_finding *entry = &dropped;
@@ -257,6 +263,7 @@ struct logged_finding *log_finding(const struct finding *given)
     if (!entry)
         entry = first_finding(finding, &key);
     text_close(&key);
+    text_close(&test);
     text_close(&object);
     errno = saved_errno;
     return entry;
@@ -269,6 +276,14 @@ void log_repeat(struct logged_finding *entry)
     /* A forked child keeps its own log, and counts from 1. */
     if (entry->generation != fork_generation()) {
         log_finding(&entry->finding);
+        return;
+    }
+    /* Each test gets a finding of its own, with its own call site. */
+    if (entry->finding.test && !pytest_is_current(entry->finding.test)) {
+        struct finding again = entry->finding;
+        again.stack = NULL;
+        again.stack_depth = 0;
+        log_finding(&again);
         return;
     }
     const uint64_t count = atomic_fetch_add_explicit(&entry->count, 1, memory_order_relaxed) + 1;

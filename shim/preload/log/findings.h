@@ -8,8 +8,8 @@ struct logged_finding;
 
 /*
  * Writes a finding, unless it is filtered out or repeats one with the same rule, device, role,
- * object, symbol (with none, api) and, for `unchecked`, message. This applies --severity and
- * fills in `count`, `kernel`, `stack` and, if it is NULL, `object` from the call site.
+ * test, object, symbol (with none, api) and, for `unchecked`, message. This applies --severity and
+ * fills in `test`, `count`, `kernel`, `stack` and, if it is NULL, `object` from the call site.
  * Never NULL: if memory ran out, the entry counts nothing but still knows a violation.
  */
 struct logged_finding *log_finding(const struct finding *finding);
