@@ -86,3 +86,30 @@ def test_a_library_replaced_on_disk_gives_no_wrong_names(tmp_path):
     replace = f"shutil.copy('{program('call_site')}', 'new'); os.rename('new', 'libcall_site.so')"
     stack = stack_of(python(tmp_path, "ops.forward(1)", replace, "ops.forward(65536)"), "plain")
     assert [frame["function"] for frame in stack if frame["function"]] == ["<module>"]
+
+
+BACKWARD = """
+import ctypes, threading, time
+def autograd(name):
+    ctypes.CDLL(None).prctl(15, name)
+    time.sleep(0.2)
+    ops.forward(65536)
+    done.release()
+def _engine_run_backward(name):
+    threading.Thread(target=autograd, args=(name,)).start()
+    done.acquire()
+done = threading.Lock()
+done.acquire()
+"""
+
+
+def backward(tmp_path, thread_name):
+    """The functions on the stack, when a package makes the call on a thread of that name."""
+    define = f"exec(compile({BACKWARD!r}, '/env/site-packages/torch/graph.py', 'exec'))"
+    step = f"def step(): _engine_run_backward({thread_name!r})"
+    return names(stack_of(python(tmp_path, define, step, "step()"), "plain"))
+
+
+def test_a_backward_pass_has_the_frames_of_the_thread_that_waits_for_it(tmp_path):
+    assert backward(tmp_path, b"pt_autograd_0")[-2:] == ["step", "<module>"]
+    assert "step" not in backward(tmp_path, b"loader")

@@ -4,14 +4,19 @@
 #include <stdlib.h>
 #include <unwind.h>
 
+#include "policy/base/framework.h"
 #include "policy/base/vendor.h"
 #include "policy/base/words.h"
+#include "shim/common/record/frames.h"
 #include "shim/common/system/path.h"
 #include "shim/preload/log/python.h"
 #include "shim/preload/log/symbols.h"
 
 enum {
-    MOST_UNWOUND = 256
+    MOST_UNWOUND = 256,
+    /* A framework can be dozens of frames deep. These leave room for the user's own. */
+    MOST_NATIVE_OF_FRAMEWORKS = 4,
+    MOST_PYTHON_OF_OTHERS = 2 /* of frameworks, and again of other packages */
 };
 
 /* The internal functions of a statically linked runtime. */
@@ -41,6 +46,7 @@ struct unwinding {
     struct loaded_object ours;
     size_t depth;
     size_t seen;
+    size_t of_frameworks;
 };
 
 static _Unwind_Reason_Code add_return(struct _Unwind_Context *frame, void *context)
@@ -53,7 +59,9 @@ static _Unwind_Reason_Code add_return(struct _Unwind_Context *frame, void *conte
     struct loaded_object object;
     /* NVIDIA's libraries have many frames and no symbols, so only the first is kept. */
     if (object_at(address, &object) && !is_cuda_or_ours(&object, &unwinding->ours) &&
-        !(site->return_count && vendor_library(object.name))) {
+        !(site->return_count && vendor_library(object.name)) &&
+        (framework_of(object.name) == FRAMEWORK_NONE ||
+         unwinding->of_frameworks++ < MOST_NATIVE_OF_FRAMEWORKS)) {
         site->returns[site->return_count].address = address;
         site->returns[site->return_count++].object = object;
     }
@@ -97,6 +105,7 @@ struct describing {
     const char *kernel;
     bool in_program;  /* a frame has been seen that is surely the program's */
     struct text stub; /* the name of the last frame, if it was one and debug information says so */
+    size_t of_frameworks;
     bool done;
 };
 
@@ -160,20 +169,23 @@ static void add_native(struct describing *describing, size_t index, const struct
         text_puts(&describing->stub, function);
     if (is_cuda_frame) {
         /* The unnamed frames that it called are CUDA's too, so drop them. */
-        site->frame_count = 0;
+        site->frame_count = describing->of_frameworks = 0;
     } else if (site->frame_count == CALL_SITE_NATIVE_FRAMES) {
         describing->done = true;
     } else {
         describing->in_program |= function != NULL;
         describing->done = function && !strcmp(function, "main");
         object_path(&path, object);
-        site->frames[site->frame_count++] = (struct frame){
+        const struct frame frame = {
             .function = keep(site, function),
             .file = keep(site, place->file),
             .line = place->file && place->line > 0 ? place->line : NO_NUMBER,
             .object = keep(site, path.data),
             .offset = (int64_t)(site->returns[index].address - object->bias),
         };
+        if (frame_owner(&frame) != FRAME_FRAMEWORK ||
+            describing->of_frameworks++ < MOST_NATIVE_OF_FRAMEWORKS)
+            site->frames[site->frame_count++] = frame;
     }
     text_close(&path);
     text_close(&name);
@@ -183,17 +195,14 @@ struct python_stack {
     struct call_site *site;
     struct frame frames[CALL_SITE_PYTHON_FRAMES];
     size_t count;
-    bool has_own; /* a frame from outside the installed packages */
+    size_t by_owner[FRAME_USER + 1];
 };
 
-/* A framework can be dozens of frames deep, so the last place is kept for the user's own line. */
 static bool add_python(void *context, const char *function, const char *file, int32_t line)
 {
     struct python_stack *stack = context;
-    const bool is_own = !strstr(file, "-packages/") && !strstr(file, "/lib/python3") &&
-                        !words_start(file, "<frozen");
-    stack->has_own |= is_own;
-    if (stack->count + 1 < CALL_SITE_PYTHON_FRAMES || stack->has_own)
+    const enum frame_owner owner = frame_owner(&(struct frame){.file = file});
+    if (owner == FRAME_USER || stack->by_owner[owner]++ < MOST_PYTHON_OF_OTHERS)
         stack->frames[stack->count++] = (struct frame){
             .function = keep(stack->site, function),
             .file = keep(stack->site, file),
@@ -207,6 +216,8 @@ void call_site_describe(struct call_site *site, const char *symbol)
 {
     struct python_stack python = {.site = site};
     python_frames(add_python, &python);
+    if (python.count < CALL_SITE_PYTHON_FRAMES)
+        python_frames_of_backward(add_python, &python);
 
     struct text kernel = {0};
     if (symbol)
@@ -215,9 +226,10 @@ void call_site_describe(struct call_site *site, const char *symbol)
     for (size_t i = 0; i < site->return_count && !describing.done; i++) {
         const struct loaded_object *object = &site->returns[i].object;
         const char *name = path_base(object->name);
-        /* The C library's frames only start threads and run handlers; its debug file is large. */
+        /* These only start threads and run handlers, and their debug files are large. */
         if (vendor_library(name) || words_start(name, "libc.so") ||
-            words_start(name, "libpthread") || words_start(name, "ld-linux"))
+            words_start(name, "libpthread") || words_start(name, "ld-linux") ||
+            words_start(name, "libstdc++"))
             continue;
         if (python.count && is_interpreter(object))
             break;

@@ -7,7 +7,7 @@
 enum {
     CALL_SITE_RETURNS = 48,
     CALL_SITE_NATIVE_FRAMES = 8,
-    CALL_SITE_PYTHON_FRAMES = 6
+    CALL_SITE_PYTHON_FRAMES = 8
 };
 
 struct call_site {

@@ -1,7 +1,12 @@
 #include "shim/preload/log/python.h"
 
+#include <fcntl.h>
 #include <stdio.h>
-#include <sys/types.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "policy/base/words.h"
 
 /* Weak, and not looked up, since dlsym() takes the loader's lock. All of them only read. */
 #define FROM_PYTHON extern __attribute__((weak, visibility("default")))
@@ -10,6 +15,8 @@ FROM_PYTHON const char PyCode_Type[], PyUnicode_Type[];
 FROM_PYTHON const char *Py_GetVersion(void);
 FROM_PYTHON int Py_IsInitialized(void);
 FROM_PYTHON const char *PyGILState_GetThisThreadState(void);
+FROM_PYTHON const char *PyInterpreterState_Main(void);
+FROM_PYTHON const char *PyInterpreterState_ThreadHead(const char *interpreter);
 FROM_PYTHON ssize_t PyUnicode_GetLength(const char *string);
 FROM_PYTHON uint32_t PyUnicode_ReadChar(const char *string, ssize_t index);
 FROM_PYTHON int PyFrame_GetLineNumber(const char *frame);
@@ -20,7 +27,10 @@ enum {
     TYPE_AT = 8, /* in any object; a free-threaded build has it elsewhere, and so shows no frames */
     INSTRUCTION_AT_3_11 = 56,
     BYTECODE_AT_3_11 = 184,
+    NEXT_THREAD_AT = 8,
     DIRECT = -1,
+    HEAD_BYTES = 128, /* of a frame: all that gives its line. Of a short string: all of it */
+    MOST_THREADS = 1024,
     MOST_FRAMES = 256,
     LONGEST_STRING = 1024
 };
@@ -99,34 +109,124 @@ static int32_t line_of(const struct layout *layout, const char *frame, const cha
     return PyCode_Addr2Line(code, (int)(instruction - code - BYTECODE_AT_3_11));
 }
 
+/* NULL if there is no Python whose frames can be read. */
+static const struct layout *running_layout(void)
+{
+    return Py_IsInitialized && PyGILState_GetThisThreadState && PyCode_Addr2Line &&
+                   PyFrame_GetLineNumber && PyUnicode_ReadChar && PyInterpreterState_Main &&
+                   PyInterpreterState_ThreadHead && Py_IsInitialized()
+               ? find_layout()
+               : NULL;
+}
+
+/* False if the visitor wants no more. */
+static bool visit_frame(const struct layout *layout, const char *frame, python_visitor *visit,
+                        void *context)
+{
+    const char *code = of_type(pointer_at(frame, layout->code), PyCode_Type);
+    if (!code)
+        return true;
+    struct text function = {0};
+    struct text file = {0};
+    read_string(&function, pointer_at(code, layout->name));
+    read_string(&file, pointer_at(code, layout->file));
+    /* The interpreter has frames of its own between C and Python. */
+    const bool more =
+        !file.size || !strcmp(file.data, "<interpreter trampoline>") ||
+        !strcmp(file.data, "<shim>") ||
+        visit(context, text_string(&function), file.data, line_of(layout, frame, code));
+    text_close(&function);
+    text_close(&file);
+    return more;
+}
+
 void python_frames(python_visitor *visit, void *context)
 {
-    if (!Py_IsInitialized || !PyGILState_GetThisThreadState || !PyCode_Addr2Line ||
-        !PyFrame_GetLineNumber || !PyUnicode_ReadChar || !Py_IsInitialized())
-        return;
-    const struct layout *layout = find_layout();
+    const struct layout *layout = running_layout();
     if (!layout)
         return;
     const char *frame = pointer_at(PyGILState_GetThisThreadState(), layout->top);
     if (layout->in_cframe != DIRECT)
         frame = pointer_at(frame, layout->in_cframe);
+    for (int depth = 0; frame && depth < MOST_FRAMES && visit_frame(layout, frame, visit, context);
+         depth++)
+        frame = pointer_at(frame, layout->previous);
+}
 
-    struct text function = {0};
-    struct text file = {0};
-    for (int depth = 0; frame && depth < MOST_FRAMES;
-         frame = pointer_at(frame, layout->previous), depth++) {
-        const char *code = of_type(pointer_at(frame, layout->code), PyCode_Type);
-        if (!code)
-            continue;
-        read_string(&function, pointer_at(code, layout->name));
-        read_string(&file, pointer_at(code, layout->file));
-        /* The interpreter's own frames, between C and Python. */
-        if (!file.size || !strcmp(file.data, "<interpreter trampoline>") ||
-            !strcmp(file.data, "<shim>"))
-            continue;
-        if (!visit(context, text_string(&function), file.data, line_of(layout, frame, code)))
-            break;
+/*
+ * Other threads run on, and free what we are reading. So their structures are read from
+ * /proc/self/mem, where a stale pointer gives an error and not a crash.
+ */
+struct head {
+    _Alignas(void *) char bytes[HEAD_BYTES];
+};
+
+static struct head head_at(int memory, const char *address)
+{
+    struct head head = {{0}};
+    return address && pread(memory, &head, sizeof head, (off_t)(uintptr_t)address) > 0
+               ? head
+               : (struct head){{0}};
+}
+
+static const char *peek(int memory, const char *structure, int32_t offset)
+{
+    return pointer_at(head_at(memory, structure).bytes, offset);
+}
+
+/* The thread's innermost frame, if that is the one in which PyTorch waits for a backward pass. */
+static const char *waiting_frame(int memory, const struct layout *layout, const char *thread)
+{
+    static const char wanted[] = "_engine_run_backward";
+    const char *frame = peek(memory, thread, layout->top);
+    if (layout->in_cframe != DIRECT)
+        frame = peek(memory, frame, layout->in_cframe);
+    const struct head name =
+        head_at(memory, peek(memory, peek(memory, frame, layout->code), layout->name));
+    return memmem(&name, sizeof name, wanted, sizeof wanted) ? frame : NULL;
+}
+
+/* NULL if several threads wait, since nothing says whose pass this is. */
+static const char *waiting_thread(int memory, const struct layout *layout)
+{
+    const char *found = NULL;
+    const char *thread = PyInterpreterState_ThreadHead(PyInterpreterState_Main());
+    for (int i = 0; thread && i < MOST_THREADS; i++) {
+        if (thread != PyGILState_GetThisThreadState() && waiting_frame(memory, layout, thread)) {
+            if (found)
+                return NULL;
+            found = thread;
+        }
+        thread = peek(memory, thread, NEXT_THREAD_AT);
     }
-    text_close(&function);
-    text_close(&file);
+    return found;
+}
+
+/* The thread cannot go on before our call returns. The copies count only if it has not. */
+static size_t copy_waiting_frames(int memory, const struct layout *layout, struct head *copies)
+{
+    const char *thread = waiting_thread(memory, layout);
+    const char *top = waiting_frame(memory, layout, thread);
+    size_t count = 0;
+    for (const char *frame = top; frame && count < MOST_FRAMES; count++) {
+        copies[count] = head_at(memory, frame);
+        frame = pointer_at(copies[count].bytes, layout->previous);
+    }
+    return waiting_frame(memory, layout, thread) == top ? count : 0;
+}
+
+void python_frames_of_backward(python_visitor *visit, void *context)
+{
+    char name[17] = "";
+    prctl(PR_GET_NAME, name);
+    const struct layout *layout = words_start(name, "pt_autograd_") ? running_layout() : NULL;
+    const int memory = layout ? open("/proc/self/mem", O_RDONLY | O_CLOEXEC) : -1;
+    if (memory < 0)
+        return;
+    struct head *copies = malloc(MOST_FRAMES * sizeof *copies);
+    const size_t count = copies ? copy_waiting_frames(memory, layout, copies) : 0;
+    close(memory);
+    for (size_t i = 0; i < count && visit_frame(layout, copies[i].bytes, visit, context); i++)
+        continue;
+    free(copies);
 }

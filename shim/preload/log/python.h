@@ -14,3 +14,9 @@ typedef bool python_visitor(void *context, const char *function, const char *fil
 
 /* Does nothing in a process without Python, on a thread that runs none, or in another version. */
 void python_frames(python_visitor *visit, void *context);
+
+/*
+ * PyTorch runs a backward pass on a thread of its own. On such a thread, this gives the frames of
+ * the one that called backward() and is waiting for it. Anywhere else it does nothing.
+ */
+void python_frames_of_backward(python_visitor *visit, void *context);
