@@ -13,7 +13,7 @@ static void lower_extent(struct extent *extent, int64_t x, int64_t y, int64_t z)
     lower(&extent->z, z);
 }
 
-/* No dimension may be larger than the block's, and their product no smaller. */
+/* Allows exactly this shape: no dimension may be larger, and their product no smaller. */
 static void allow_only_block(struct envelope *envelope, struct extent block)
 {
     lower_extent(&envelope->max_block, block.x, block.y, block.z);

@@ -111,6 +111,23 @@ static void enumerate(size_t round)
     must(cuModuleLoadData(NULL, ptx) == CUDA_ERROR_INVALID_VALUE, "no place for the module");
 }
 
+/* An opt-in for a CUkernel holds for its CUfunction, although no look-up by name gave out either.
+ */
+static void opt_in_enumerated(size_t round)
+{
+    (void)round;
+    CUlibrary library;
+    CUkernel kernel;
+    CUfunction function;
+    CUdeviceptr argument = 0;
+    MUST(cuLibraryLoadData(&library, exact_ptx, NULL, NULL, 0, NULL, NULL, 0));
+    MUST(cuLibraryEnumerateKernels(&kernel, 1, library));
+    MUST(cuKernelGetFunction(&function, kernel));
+    MUST(launch(function, 1, 32, 0));
+    MUST(cuKernelSetAttribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 60000, kernel, 0));
+    MUST(cuLaunchKernel(function, 1, 1, 1, 32, 1, 1, 60000, NULL, (void *[]){&argument}, NULL));
+}
+
 /* The child takes cuvet's locks, which another thread may have held at the fork. */
 static void fork_one(void)
 {
@@ -182,15 +199,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*step)(size_t round);
-    } scenarios[] = {{"launch", launch_one},
-                     {"configured", launch_configured},
-                     {"cluster", launch_cluster},
-                     {"many", launch_many},
-                     {"refuse", refuse_one},
-                     {"reload", reload},
-                     {"allocate", allocate},
-                     {"enumerate", enumerate},
-                     {"small-stack", refuse_on_small_stack}};
+    } scenarios[] = {{"launch", launch_one},        {"configured", launch_configured},
+                     {"cluster", launch_cluster},   {"many", launch_many},
+                     {"refuse", refuse_one},        {"reload", reload},
+                     {"allocate", allocate},        {"enumerate", enumerate},
+                     {"opt-in", opt_in_enumerated}, {"small-stack", refuse_on_small_stack}};
     must(argc == 3, "usage");
     count = strtoul(argv[2], NULL, 10);
     CUmodule module;

@@ -157,6 +157,13 @@ def test_hooks_make_the_launches_that_a_repair_gives_them(place):
 
 
 @anywhere
+def test_an_opt_in_reaches_the_function_of_an_enumerated_kernel(place):
+    place = {**place, "CUVET_OPTIONS": f"{place.get('CUVET_OPTIONS', '')} simulate=a10"}
+    result = preloaded(program("stress"), "opt-in", 1, env=place)
+    assert (result.code, rules(result)) == (0, []), result.err
+
+
+@anywhere
 def test_handles_that_no_hook_saw_and_calls_that_fail(place):
     result = preloaded(program("stress"), "enumerate", 2, env=place)
     assert result.code == 0, result.err

@@ -100,8 +100,11 @@ int main(void)
         else
             judge_launch(&cursor, &device, kernels[index], graph_node, &verdicts);
         printf("%" PRId64 " %d ", number(&cursor), verdicts_status(&verdicts));
-        for (size_t i = 0; i < verdicts.count; i++)
-            printf("%s,", rules[verdicts.items[i].rule].id);
+        /* A warning makes no claim about what the driver answers. */
+        for (size_t i = 0; i < verdicts.count; i++) {
+            if (rules[verdicts.items[i].rule].severity != SEVERITY_WARNING)
+                printf("%s,", rules[verdicts.items[i].rule].id);
+        }
         printf("- %s", line);
     }
     return 0;

@@ -10,7 +10,7 @@
 #include "shim/preload/base/locks.h"
 #include "shim/preload/base/thread_local.h"
 
-/* How far the driver hooks have dealt with a runtime call. It only moves down this list. */
+/* How far the driver hooks have dealt with a runtime call. The value only increases. */
 enum runtime_progress {
     RUNTIME_NOT_SEEN,
     RUNTIME_LOAD_EXPLAINED, /* its module could not be loaded, and a finding says why */

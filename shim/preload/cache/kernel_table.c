@@ -32,7 +32,7 @@ void kernel_table_close(struct kernel_table *table)
 
 void kernel_table_clear(struct kernel_table *table, void (*release)(struct kernel_state *state))
 {
-    /* From the last, so that each is still found past those that were added before it. */
+    /* In reverse order, so that the probe chains stay whole. */
     for (; table->count; table->count--) {
         struct kernel_slot *slot = &table->slots[table->count];
         *kernel_table_place(table, slot->handle, slot->device) = 0;

@@ -119,14 +119,22 @@ static void count_change(const void *handle)
     loaded_module_release(info.module);
 }
 
+/* PyTorch, for one, opts in again before every launch. */
+static bool repeats_last_opt_in(const struct kernel_state *state, int bytes)
+{
+    const struct loaded_kernel *kernel = state->info.kernel;
+    return kernel->last_limit == bytes && kernel->attribute_changes == state->attribute_changes &&
+           state->code[JUDGED_RUNNING].facts.dynamic_shared_limit == bytes;
+}
+
 CUresult attribute_after(struct attribute_call *call, CUresult status)
 {
     const struct process_state *process = call_process(&call->call);
     const struct kernel_state *kernel =
         process && is_opt_in(call) ? find_kernel(process, call) : NULL;
-    if (kernel)
+    if (kernel && !repeats_last_opt_in(kernel, call->value))
         kernel->info.kernel->attribute_changes++;
-    else if (process)
+    else if (process && !kernel)
         count_change(call->handle);
     if (kernel && status == CUDA_SUCCESS)
         after_opt_in(process, call, kernel);

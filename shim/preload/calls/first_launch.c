@@ -44,7 +44,7 @@ static bool judge_on_each_device(const struct process_state *process, struct ker
         if (judged.role == ROLE_RUNNING)
             judge_atomics(process, kernel, verdicts);
         kernel_judge(&about, &kernel->code[i], verdicts);
-        /* Its unknown numbers are the running device's, which has had the same note. */
+        /* Already logged for the running device. */
         if (judged.role == ROLE_SIMULATED)
             verdicts_remove(verdicts, RULE_UNCHECKED);
         is_faulty = is_faulty || has_more_than_notes(process->options, verdicts);

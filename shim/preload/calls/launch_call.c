@@ -143,8 +143,8 @@ static void note_outcome(struct kernel_state *kernel, bool runs)
     kernel_history_note(kernel->info.kernel->symbol, kernel->info.module->object, runs);
 }
 
-/* A runtime may make launches of its own for a call. Only the program's has the program's size. */
-static void tell_runtime_call(const struct launch_call *call)
+/* A runtime may launch helper kernels. The shared memory size identifies the program's launch. */
+static void mark_runtime_call_judged(const struct launch_call *call)
 {
     const struct runtime_call *runtime = call->call.runtime;
     if (runtime && runtime->launch && runtime->launch->shared == call->request.launch.shared)
@@ -155,7 +155,7 @@ enum answer launch_before(struct launch_call *call)
 {
     const struct process_state *process = call_process(&call->call);
     if (call->call.watched)
-        tell_runtime_call(call);
+        mark_runtime_call_judged(call);
     struct thread_state *thread = process ? thread_get() : NULL;
     if (!thread)
         return ANSWER_FORWARD;

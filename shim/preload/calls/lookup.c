@@ -60,7 +60,14 @@ CUresult lookup_after_context_form(struct call *call, CUresult status, enum hand
 {
     const struct process_state *process = call_process(call);
     struct handle_info info;
-    if (!process || !handles_find(source, &info))
+    if (!process)
+        return call_leave(call, status);
+    /* A kernel may come from cuLibraryEnumerateKernels, and must share its state with its function.
+     */
+    const bool is_known = kind == HANDLE_FUNCTION && status == CUDA_SUCCESS
+                              ? handles_find_kernel(process, source, call_site(call), &info)
+                              : handles_find(source, &info);
+    if (!is_known)
         return call_leave(call, status);
     info.kind = kind;
     if (status == CUDA_SUCCESS)

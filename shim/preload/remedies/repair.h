@@ -19,8 +19,10 @@ struct launch_request {
 };
 
 /*
- * Launches to make, in order, in place of the program's own. There may be none. Each may differ
- * from the original in its handle, grid, block, shared memory size, stream and arguments.
+ * Launches to make, in order, in place of the program's own. With none, the program is told that
+ * its launch succeeded. Each may have another grid, block, shared memory size, stream and
+ * arguments. It may also name a rewritten form of the kernel, but is judged and logged as the
+ * original one.
  */
 struct changed_launches {
     struct launch_request *items; /* from malloc(); freed once the launches are made */
