@@ -1,5 +1,8 @@
 #include "policy/rules/behaviour.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include <cuda.h>
 
 #include "policy/device/image_choice.h"
@@ -119,11 +122,20 @@ void behaviour_judge_faults(const struct kernel_behaviour *kernel, struct verdic
                     "compare the integers that atomicCAS takes and returns");
 }
 
+/* From the bits in its type, which ends the form. Too few for a vector, and 0 if it has none. */
+static uint64_t operand_bytes(const struct atomic_use *atomic)
+{
+    const char *type = strrchr(atomic->form, '.');
+    return type ? strtoull(type + strcspn(type, "0123456789"), NULL, 10) / 8 : 0;
+}
+
+/* Leaves out those whose operand is larger than `space`, unless that is 0. */
 static const struct atomic_use *first_of_scope(const struct kernel_behaviour *kernel,
-                                               enum atomic_scope scope)
+                                               enum atomic_scope scope, uint64_t space)
 {
     for (size_t i = 0; i < kernel->atomic_count; i++) {
-        if (kernel->atomics[i].scope == scope && kernel->atomics[i].space != SPACE_SHARED)
+        if (kernel->atomics[i].scope == scope && kernel->atomics[i].space != SPACE_SHARED &&
+            (!space || operand_bytes(&kernel->atomics[i]) <= space))
             return &kernel->atomics[i];
     }
     return NULL;
@@ -131,7 +143,7 @@ static const struct atomic_use *first_of_scope(const struct kernel_behaviour *ke
 
 bool behaviour_has_scope(const struct kernel_behaviour *kernel, enum atomic_scope scope)
 {
-    return first_of_scope(kernel, scope) != NULL;
+    return first_of_scope(kernel, scope, 0) != NULL;
 }
 
 /* Memory that others can reach, and what makes an atomic on it hold against them. */
@@ -177,8 +189,8 @@ void behaviour_judge_pointer(const struct device *device, const struct kernel_be
     if (pointer->kind == MEMORY_DEVICE && !pointer->on_peer)
         return;
     const struct sharing sharing = sharing_of(device, pointer);
-    const struct atomic_use *system = first_of_scope(kernel, SCOPE_SYSTEM);
-    const struct atomic_use *plain = first_of_scope(kernel, SCOPE_DEVICE);
+    const struct atomic_use *system = first_of_scope(kernel, SCOPE_SYSTEM, pointer->block_size);
+    const struct atomic_use *plain = first_of_scope(kernel, SCOPE_DEVICE, pointer->block_size);
     struct verdict *verdict;
     if (system && !known(sharing.supported)) {
         verdict = add_pointer(RULE_UNCHECKED, pointer, &sharing, verdicts);

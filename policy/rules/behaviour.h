@@ -27,6 +27,7 @@ struct argument_pointer {
     size_t parameter; /* counted from 0 */
     uint32_t offset;  /* within the parameter: not 0 inside a struct */
     enum memory_kind kind;
+    uint64_t block_size;  /* of the allocation that it points into; 0 if that is not known */
     bool on_peer;         /* device memory of another GPU */
     int64_t peer_atomics; /* for that pair of GPUs: 1, 0 or UNKNOWN */
 };

@@ -107,6 +107,11 @@ static void case_12_system_scope_on_pinned_memory(void **state)
     assert_one(pointing(device("h100"), "add_for_host", pinned), RULE_ATOMIC_HOST_MEMORY,
                "argument 2, at byte 8, points to mapped host memory", "combine on the CPU");
     assert_int_equal(pointing(device("gh200"), "add_for_host", pinned).count, 0);
+    /* An allocation that cannot hold the operand is not it. */
+    struct argument_pointer small = {.kind = MEMORY_PINNED, .block_size = 1};
+    assert_int_equal(pointing(device("h100"), "add_for_host", small).count, 0);
+    small.block_size = 8;
+    assert_int_equal(pointing(device("h100"), "add_for_host", small).count, 1);
     assert_one(pointing(device("h100"), "add_overlapping", pinned), RULE_ATOMIC_SCOPE,
                "only among this GPU's threads", "nothing, if the CPU");
     assert_int_equal(pointing(device("h100"), "shared_counter", pinned).count, 0);

@@ -86,11 +86,12 @@ static int32_t check_word(const struct process_state *process, const struct kern
                           const struct subject *subject, struct argument_pointer pointer,
                           uint64_t word)
 {
-    struct memory_block block;
+    struct memory_block block = {0};
     if (!could_be_pointer(word) ||
         (!memory_map_find(word, &block) && !find_untracked(process, word, &block)))
         return 0;
     pointer.kind = block.kind;
+    pointer.block_size = block.size;
     pointer.on_peer = block.kind == MEMORY_DEVICE && block.device != kernel->device;
     if (block.kind == MEMORY_DEVICE && !pointer.on_peer)
         return 0;
