@@ -2,7 +2,7 @@
 #
 # Builds SOURCE with nvcc into build/programs/NAME. CMake's own CUDA language takes one toolkit,
 # and the tests need two. A program whose toolkit is missing is left out; its tests are skipped.
-# Add FLAGS -cudart shared for a program that can run dry, -cudart none -lcuda for the driver API,
+# Add FLAGS -cudart shared for the shared runtime, -cudart none -lcuda for the driver API,
 # and -shared, -cubin, -ptx or -fatbin for other kinds of output.
 
 set(CUVET_PROGRAMS ${PROJECT_BINARY_DIR}/programs)

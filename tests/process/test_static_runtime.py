@@ -58,6 +58,25 @@ def test_a_program_with_its_own_profiler_hook(tmp_path):
     assert rules(dry_run("t4", program("call_site_profiled"), cwd=tmp_path)) == BAD_CALLS
 
 
+def test_a_program_that_is_started_through_the_loader():
+    loader = "/lib64/ld-linux-x86-64.so.2"
+    assert rules(dry_run("t4", loader, program("call_site_static"))) == BAD_CALLS
+
+
+def test_a_system_that_forbids_writing_to_code_gets_a_message_and_no_crash():
+    script = """
+PR_SET_MDWE = 65
+if ctypes.CDLL(None).prctl(PR_SET_MDWE, 1, 0, 0, 0):
+    sys.exit(77)
+print(ctypes.CDLL(sys.argv[1]).forward(1))
+"""
+    result = python(script, program("libstatic13.so"))
+    if result.code == 77:
+        pytest.skip("this kernel has no PR_SET_MDWE")
+    (message,) = unchecked(result)
+    assert result.out == "801\n" and "could not be changed in memory" in message
+
+
 @pytest.mark.parametrize("mode", ["RTLD_LOCAL", "RTLD_GLOBAL", "RTLD_DEEPBIND"])
 @pytest.mark.parametrize("name", ["libstatic13.so", "libstatic12.so"])
 def test_a_library_that_is_opened_late(name, mode):

@@ -1,5 +1,6 @@
 #include "shim/dryrun/redirect/functions.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "policy/base/words.h"
@@ -15,6 +16,14 @@ static bool is_loaded_file(const struct elf_file *elf, const struct loaded_objec
            span_slice(elf->bytes, elf->header.e_phoff,
                       object->segment_count * sizeof *object->segments, &segments) &&
            memcmp(segments.data, object->segments, segments.size) == 0;
+}
+
+static bool open_file(const char *path, const struct loaded_object *object, struct file *file,
+                      struct elf_file *elf)
+{
+    file_close(file);
+    return file_open(path, file, NULL) && elf_open(file->bytes, elf, NULL) &&
+           is_loaded_file(elf, object);
 }
 
 static bool take_table(const struct elf_file *elf, uint32_t type,
@@ -63,8 +72,10 @@ bool functions_open(const struct loaded_object *object, struct runtime_functions
 {
     *functions = (struct runtime_functions){.bias = object->bias};
     struct elf_file elf;
-    if (!file_open(*object->name ? object->name : "/proc/self/exe", &functions->file, NULL) ||
-        !elf_open(functions->file.bytes, &elf, NULL) || !is_loaded_file(&elf, object))
+    /* If the loader was run as a command, /proc/self/exe is the loader. */
+    if (*object->name ? !open_file(object->name, object, &functions->file, &elf)
+                      : !open_file("/proc/self/exe", object, &functions->file, &elf) &&
+                            !open_file(program_invocation_name, object, &functions->file, &elf))
         return false;
     /*
      * Every object of the process comes here, and a full symbol table can be 100 MB. A runtime
