@@ -1,4 +1,4 @@
-/* Starts the program, and stays out of its way. */
+/* Starts the program, and passes signals and its exit status on unchanged. */
 #include <errno.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -38,7 +38,7 @@ int run_exec(char *const *arguments)
     return cause == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
 }
 
-/* A terminal signals the whole process group, child included; a hang-up, only the leader. */
+/* A terminal signals the child too, but sends a hang-up only to the session leader. */
 static bool should_pass_on(const siginfo_t *signal, pid_t child)
 {
     if (signal->si_code > 0)
@@ -107,7 +107,7 @@ int run_end_like(int status)
     sigset_t only;
     sigemptyset(&only);
     sigaddset(&only, number);
-    /* Our core would overwrite the program's. */
+    /* A core dump of this process would overwrite the program's. */
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     prctl(PR_SET_DUMPABLE, 0);
     signal(number, SIG_DFL);

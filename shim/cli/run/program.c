@@ -1,4 +1,4 @@
-/* The loader ignores LD_PRELOAD for some programs, without a word. */
+/* Warns about programs for which the loader silently ignores LD_PRELOAD. */
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>

@@ -7,7 +7,7 @@
 
 #include "shim/common/options/options.h"
 
-static pthread_once_t surveyed = PTHREAD_ONCE_INIT;
+static pthread_once_t listed = PTHREAD_ONCE_INIT;
 static struct gpu *gpus;
 static int32_t count;
 static int32_t version;
@@ -51,7 +51,7 @@ static void add_gpu(const struct device *profile)
     fill_placeholders(&gpus[count++].shown);
 }
 
-/* As in a driver, the list ends at the first entry that is no device, and a repeat voids it. */
+/* As in a driver, the list ends at the first entry that is not a device. A repeat empties it. */
 static void add_visible(const struct device_list *devices, const char *list)
 {
     for (char *end;; list = end + 1) {
@@ -102,14 +102,14 @@ static int32_t driver_version(void)
     return oldest == INT64_MAX ? CUDA_VERSION : (int32_t)oldest;
 }
 
-static void survey(void)
+static void list_devices(void)
 {
     const struct device_list *devices = &options_of_process()->dry_run;
     version = driver_version();
     gpus = calloc(devices->count + 1, sizeof *gpus);
     if (!gpus)
         return;
-    /* UUIDs name the real cards of this machine, and say nothing about ours. */
+    /* UUIDs name the real cards of this machine, so such a list is ignored. */
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     if (visible && strncmp(visible, "GPU-", 4) != 0 && strncmp(visible, "MIG-", 4) != 0)
         add_visible(devices, visible);
@@ -120,7 +120,7 @@ static void survey(void)
 
 const struct device *cuvet_dry_run_device(int32_t ordinal)
 {
-    pthread_once(&surveyed, survey);
+    pthread_once(&listed, list_devices);
     return ordinal >= 0 && ordinal < count ? gpus[ordinal].profile : NULL;
 }
 
@@ -136,7 +136,7 @@ static CUuuid uuid_of(int32_t index)
     return uuid;
 }
 
-/* It does not survey: the program may yet set CUDA_VISIBLE_DEVICES. */
+/* It does not list the visible devices, since the program may still set CUDA_VISIBLE_DEVICES. */
 bool cuvet_dry_run_machine(int32_t index, struct machine_device *device)
 {
     const struct device_list *devices = &options_of_process()->dry_run;
@@ -158,7 +158,7 @@ bool cuvet_dry_run_machine(int32_t index, struct machine_device *device)
 
 int32_t standin_version(void)
 {
-    pthread_once(&surveyed, survey);
+    pthread_once(&listed, list_devices);
     return version;
 }
 
@@ -205,7 +205,7 @@ bool gpu_reaches(const struct gpu *from, const struct gpu *to)
            to->shown.peer_access;
 }
 
-/* A started driver has this device mapped, which is how others in the process can tell. */
+/* A real driver maps this device in cuInit. The shim looks for it to see that CUDA was used. */
 static void show_as_started(void)
 {
     const int fd = memfd_create("cuvet's stand-in for /dev/nvidia-uvm", MFD_CLOEXEC);
@@ -217,7 +217,7 @@ static void show_as_started(void)
 
 CUresult cuInit(unsigned int flags)
 {
-    pthread_once(&surveyed, survey);
+    pthread_once(&listed, list_devices);
     SCOPED_LOCK guard = driver_lock();
     if (flags)
         return CUDA_ERROR_INVALID_VALUE;

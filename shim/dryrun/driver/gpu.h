@@ -23,7 +23,7 @@ struct gpu {
 CUresult driver_ready(void);
 int32_t standin_version(void);
 
-/* An empty list, good until the next call. It is kept off the program's stack for its size. */
+/* An empty list, valid until the next call. It is too large for the program's stack. */
 struct verdicts *driver_verdicts(void);
 
 int32_t gpu_count(void);

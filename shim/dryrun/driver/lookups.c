@@ -1,4 +1,4 @@
-/* Finding the kernels and variables of a library or module, and the way back from them. */
+/* Finding the kernels and variables of a library or module, and a kernel's library or module. */
 #include "shim/dryrun/driver/library.h"
 #include "shim/dryrun/driver/memory.h"
 
@@ -32,12 +32,12 @@ CUresult cuModuleGetFunctionCount(unsigned int *count, CUmodule handle)
     return status;
 }
 
-CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int room, CUmodule handle)
+CUresult cuModuleEnumerateFunctions(CUfunction *functions, unsigned int capacity, CUmodule handle)
 {
     SCOPED_LOCK guard = driver_lock();
     struct module *module;
     CUresult status = module_find(handle, &module) ?: require(functions);
-    for (size_t i = 0; !status && i < room && i < module->image->kernel_count; i++) {
+    for (size_t i = 0; !status && i < capacity && i < module->image->kernel_count; i++) {
         struct function *function = NULL;
         status = module_function(module, module->image->kernels[i].symbol, &function);
         functions[i] = (CUfunction)function;
@@ -72,14 +72,14 @@ CUresult cuLibraryGetKernelCount(unsigned int *count, CUlibrary handle)
     return status;
 }
 
-CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int room, CUlibrary handle)
+CUresult cuLibraryEnumerateKernels(CUkernel *kernels, unsigned int capacity, CUlibrary handle)
 {
     SCOPED_LOCK guard = driver_lock();
     struct library *library;
     const struct code_image *image;
     CUresult status =
         library_find(handle, &library) ?: require(kernels) ?: library_image(library, &image);
-    for (size_t i = 0; !status && i < room && i < image->kernel_count; i++) {
+    for (size_t i = 0; !status && i < capacity && i < image->kernel_count; i++) {
         struct kernel *kernel = NULL;
         status = library_kernel(library, &image->kernels[i], &kernel);
         kernels[i] = (CUkernel)kernel;

@@ -6,7 +6,7 @@
 #include "shim/dryrun/driver/gpu.h"
 #include "shim/dryrun/redirect/redirect.h"
 
-/* Under names of our own, since cuda.h does not declare every export to every includer. */
+/* Declared under other names, since cuda.h hides some exports behind macros. */
 #define ENTRY(name, version, per_thread, export) void address_of_##export(void) __asm__(#export);
 #include "entries.def"
 #undef ENTRY

@@ -27,7 +27,7 @@ static cudaError_t copy_2d(struct end to, struct end from, size_t width, size_t 
                                            .dstPtr = {(void *)to.memory, to.pitch, 0, height},
                                            .extent = {width / element, height, 1},
                                            .kind = kind};
-    return remember(status ?: cudaMemcpy3DAsync(&copy, stream));
+    return keep_error(status ?: cudaMemcpy3DAsync(&copy, stream));
 }
 
 /* The bytes up to the end of the row. Memory has no rows. */
@@ -59,7 +59,7 @@ static cudaError_t copy_flat(struct end to, struct end from, size_t size, enum c
         size_t to_rest, from_rest;
         cudaError_t status = rest_of_row(to, &to_rest) ?: rest_of_row(from, &from_rest);
         if (status)
-            return remember(status);
+            return keep_error(status);
         size_t step = to_rest < from_rest ? to_rest : from_rest;
         step = step < size ? step : size;
         status = copy_2d(to, from, step, 1, kind, stream);

@@ -94,8 +94,8 @@ cudaError_t cudaMalloc3DArray(cudaArray_t *array, const struct cudaChannelFormat
     CUDA_ARRAY3D_DESCRIPTOR shape;
     if (array)
         *array = NULL;
-    return remember(shape_for_driver(channel, extent, flags, &shape)
-                        ?: DRIVER(cuArray3DCreate, 3020, (CUarray *)array, &shape));
+    return keep_error(shape_for_driver(channel, extent, flags, &shape)
+                          ?: DRIVER(cuArray3DCreate, 3020, (CUarray *)array, &shape));
 }
 
 cudaError_t cudaMallocArray(cudaArray_t *array, const struct cudaChannelFormatDesc *channel,
@@ -112,7 +112,7 @@ cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *array,
     CUDA_ARRAY3D_DESCRIPTOR shape;
     if (array)
         *array = NULL;
-    return remember(
+    return keep_error(
         shape_for_driver(channel, extent, flags, &shape)
             ?: DRIVER(cuMipmappedArrayCreate, 5000, (CUmipmappedArray *)array, &shape, levels));
 }
@@ -120,13 +120,13 @@ cudaError_t cudaMallocMipmappedArray(cudaMipmappedArray_t *array,
 cudaError_t cudaFreeArray(cudaArray_t array)
 {
     const cudaError_t status = runtime_enter();
-    return remember(status || !array ? status : DRIVER(cuArrayDestroy, 2000, (CUarray)array));
+    return keep_error(status || !array ? status : DRIVER(cuArrayDestroy, 2000, (CUarray)array));
 }
 
 cudaError_t cudaFreeMipmappedArray(cudaMipmappedArray_t array)
 {
     const cudaError_t status = runtime_enter();
-    return remember(
+    return keep_error(
         status || !array ? status : DRIVER(cuMipmappedArrayDestroy, 5000, (CUmipmappedArray)array));
 }
 
@@ -142,7 +142,7 @@ cudaError_t cudaArrayGetInfo(struct cudaChannelFormatDesc *channel, struct cudaE
         *extent = (struct cudaExtent){shape.Width, shape.Height, shape.Depth};
     if (!status && flags)
         *flags = shape.Flags;
-    return remember(status);
+    return keep_error(status);
 }
 
 cudaError_t array_sizes(cudaArray_const_t array, size_t *element, size_t *row)
@@ -166,7 +166,7 @@ cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *width,
 {
     CUarray_format format;
     unsigned int channels;
-    return remember(
+    return keep_error(
         runtime_start()
             ?: format_for_driver(channel, &format, &channels)
             ?: DRIVER(cuDeviceGetTexture1DLinearMaxWidth, 11010, width, format, channels, device));

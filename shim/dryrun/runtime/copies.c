@@ -30,7 +30,7 @@ cudaError_t copy_to_symbol(const void *symbol, const void *from, size_t size, si
                            enum cudaMemcpyKind kind, struct cudaMemcpy3DParms *copy)
 {
     *copy = copy_of_bytes(NULL, from, size, kind);
-    return remember(runtime_enter()
+    return keep_error(runtime_enter()
                         ?: registry_variable(symbol, offset, size, &copy->dstPtr.ptr)
                         ?: check_direction(kind, cudaMemcpyHostToDevice));
 }
@@ -39,7 +39,7 @@ cudaError_t copy_from_symbol(void *to, const void *symbol, size_t size, size_t o
                              enum cudaMemcpyKind kind, struct cudaMemcpy3DParms *copy)
 {
     *copy = copy_of_bytes(to, NULL, size, kind);
-    return remember(runtime_enter()
+    return keep_error(runtime_enter()
                         ?: registry_variable(symbol, offset, size, &copy->srcPtr.ptr)
                         ?: check_direction(kind, cudaMemcpyDeviceToHost));
 }
@@ -111,19 +111,19 @@ struct cudaMemcpy3DParms copy_from_driver(const CUDA_MEMCPY3D *copy)
 cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *copy, cudaStream_t stream)
 {
     CUDA_MEMCPY3D converted;
-    return remember(copy_for_driver(copy, &converted)
-                        ?: DRIVER(cuMemcpy3DAsync, 3020, &converted, stream));
+    return keep_error(copy_for_driver(copy, &converted)
+                          ?: DRIVER(cuMemcpy3DAsync, 3020, &converted, stream));
 }
 
 cudaError_t cudaMemcpy3DPeerAsync(const struct cudaMemcpy3DPeerParms *peer, cudaStream_t stream)
 {
     if (!peer)
-        return remember(cudaErrorInvalidValue);
+        return keep_error(cudaErrorInvalidValue);
     const struct cudaMemcpy3DParms copy = {
         peer->srcArray, peer->srcPos, peer->srcPtr, peer->dstArray,
         peer->dstPos,   peer->dstPtr, peer->extent, cudaMemcpyDeviceToDevice};
     CUdevice device;
-    return remember(runtime_start()
+    return keep_error(runtime_start()
                         ?: DRIVER(cuDeviceGet, 2000, &device, peer->srcDevice)
                         ?: DRIVER(cuDeviceGet, 2000, &device, peer->dstDevice)
                         ?: cudaMemcpy3DAsync(&copy, stream));
@@ -170,7 +170,7 @@ cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size,
 cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
                               cudaStream_t stream)
 {
-    cudaError_t status = remember(runtime_enter());
+    cudaError_t status = keep_error(runtime_enter());
     for (size_t z = 0; !status && extent.width && extent.height && z < extent.depth; z++)
         status = cudaMemset2DAsync((char *)to.ptr + z * to.pitch * to.ysize, to.pitch, value,
                                    extent.width, extent.height, stream);

@@ -13,7 +13,7 @@
 #define VARIANT(name, parameters, call)                                                            \
     cudaError_t name parameters                                                                    \
     {                                                                                              \
-        return remember(call);                                                                     \
+        return keep_error(call);                                                                   \
     }
 #define FORWARD(name, parameters, ...)                                                             \
     VARIANT(name, parameters, runtime_enter() ?: DRIVER(__VA_ARGS__))

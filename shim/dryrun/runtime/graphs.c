@@ -30,7 +30,7 @@ cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t *node, cudaGraph_t graph,
                                    const struct cudaKernelNodeParams *kernel)
 {
     CUDA_KERNEL_NODE_PARAMS converted;
-    return remember(
+    return keep_error(
         kernel_for_driver(kernel, &converted)
             ?: DRIVER(cuGraphAddKernelNode, 12000, node, graph, after, count, &converted));
 }
@@ -39,15 +39,15 @@ cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
                                          const struct cudaKernelNodeParams *kernel)
 {
     CUDA_KERNEL_NODE_PARAMS converted;
-    return remember(kernel_for_driver(kernel, &converted)
-                        ?: DRIVER(cuGraphKernelNodeSetParams, 12000, node, &converted));
+    return keep_error(kernel_for_driver(kernel, &converted)
+                          ?: DRIVER(cuGraphKernelNodeSetParams, 12000, node, &converted));
 }
 
 cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
                                              const struct cudaKernelNodeParams *kernel)
 {
     CUDA_KERNEL_NODE_PARAMS converted;
-    return remember(
+    return keep_error(
         kernel_for_driver(kernel, &converted)
             ?: DRIVER(cuGraphExecKernelNodeSetParams, 12000, executable, node, &converted));
 }
@@ -64,7 +64,7 @@ cudaError_t cudaGraphKernelNodeGetParams(cudaGraphNode_t node, struct cudaKernel
                                                 held.sharedMemBytes,
                                                 held.kernelParams,
                                                 held.extra};
-    return remember(status);
+    return keep_error(status);
 }
 
 cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph,
@@ -72,7 +72,7 @@ cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph,
                                    const struct cudaMemcpy3DParms *copy)
 {
     CUDA_MEMCPY3D converted;
-    return remember(
+    return keep_error(
         copy_for_driver(copy, &converted)
             ?: DRIVER(cuGraphAddMemcpyNode, 10000, node, graph, after, count, &converted, NULL));
 }
@@ -80,15 +80,15 @@ cudaError_t cudaGraphAddMemcpyNode(cudaGraphNode_t *node, cudaGraph_t graph,
 cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const struct cudaMemcpy3DParms *copy)
 {
     CUDA_MEMCPY3D converted;
-    return remember(copy_for_driver(copy, &converted)
-                        ?: DRIVER(cuGraphMemcpyNodeSetParams, 10000, node, &converted));
+    return keep_error(copy_for_driver(copy, &converted)
+                          ?: DRIVER(cuGraphMemcpyNodeSetParams, 10000, node, &converted));
 }
 
 cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
                                              const struct cudaMemcpy3DParms *copy)
 {
     CUDA_MEMCPY3D converted;
-    return remember(
+    return keep_error(
         copy_for_driver(copy, &converted)
             ?: DRIVER(cuGraphExecMemcpyNodeSetParams, 10020, executable, node, &converted, NULL));
 }
@@ -100,7 +100,7 @@ cudaError_t cudaGraphMemcpyNodeGetParams(cudaGraphNode_t node, struct cudaMemcpy
         runtime_enter() ?: require(copy) ?: DRIVER(cuGraphMemcpyNodeGetParams, 10000, node, &held);
     if (!status)
         *copy = copy_from_driver(&held);
-    return remember(status);
+    return keep_error(status);
 }
 
 /* The three short forms of a call that takes a copy. The last arguments are its first ones. */
@@ -171,20 +171,20 @@ cudaError_t CURRENT(cudaGraphAddNode, _v2)(cudaGraphNode_t *node, cudaGraph_t gr
         work->alloc.dptr = (void *)(uintptr_t)converted.alloc.dptr;
     if (!status && work->type == cudaGraphNodeTypeConditional)
         work->conditional.phGraph_out = converted.conditional.phGraph_out;
-    return remember(status);
+    return keep_error(status);
 }
 
 cudaError_t cudaGraphNodeSetParams(cudaGraphNode_t node, struct cudaGraphNodeParams *work)
 {
     CUgraphNodeParams converted;
-    return remember(work_for_driver(work, &converted)
-                        ?: DRIVER(cuGraphNodeSetParams, 12020, node, &converted));
+    return keep_error(work_for_driver(work, &converted)
+                          ?: DRIVER(cuGraphNodeSetParams, 12020, node, &converted));
 }
 
 cudaError_t cudaGraphExecNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
                                        struct cudaGraphNodeParams *work)
 {
     CUgraphNodeParams converted;
-    return remember(work_for_driver(work, &converted)
-                        ?: DRIVER(cuGraphExecNodeSetParams, 12020, executable, node, &converted));
+    return keep_error(work_for_driver(work, &converted)
+                          ?: DRIVER(cuGraphExecNodeSetParams, 12020, executable, node, &converted));
 }

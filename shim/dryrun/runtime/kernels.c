@@ -2,7 +2,7 @@
 
 _Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute), "one layout serves both");
 
-/* The arguments of a launch may hold launches of their own. */
+/* A stack, since evaluating the arguments of one launch may start another. */
 static _Thread_local cudaLaunchConfig_t pending[16];
 static _Thread_local size_t pending_count;
 
@@ -16,7 +16,7 @@ cudaError_t kernel_handle(const void *host, CUfunction *handle)
     return status;
 }
 
-/* CUDA 12 refuses a bad grid or block itself, and the driver never hears of the launch. */
+/* CUDA 12 refuses a bad grid or block itself, without calling the driver. */
 static cudaError_t check_shape(dim3 grid, dim3 block)
 {
     if (RUNTIME_MAJOR != 12)
@@ -54,7 +54,7 @@ static CUlaunchConfig config_of(const cudaLaunchConfig_t *config)
 unsigned int __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, cudaStream_t stream)
 {
     if (pending_count == COUNT_OF(pending))
-        return remember(cudaErrorMemoryAllocation);
+        return keep_error(cudaErrorMemoryAllocation);
     pending[pending_count++] = (cudaLaunchConfig_t){grid, block, shared, stream, NULL, 0};
     return cudaSuccess;
 }
@@ -62,7 +62,7 @@ unsigned int __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared, c
 cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared, void *stream)
 {
     if (!pending_count)
-        return remember(cudaErrorMissingConfiguration);
+        return keep_error(cudaErrorMissingConfiguration);
     const cudaLaunchConfig_t *config = &pending[--pending_count];
     *grid = config->gridDim;
     *block = config->blockDim;
@@ -73,7 +73,7 @@ cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shared, 
 
 cudaError_t cudaGetKernel(cudaKernel_t *kernel, const void *host)
 {
-    return remember(runtime_enter() ?: require(kernel) ?: registry_kernel(host, kernel));
+    return keep_error(runtime_enter() ?: require(kernel) ?: registry_kernel(host, kernel));
 }
 
 /* Asked only once. On failure the handle is the host function, so that each launch tries again. */
@@ -87,14 +87,14 @@ cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *host)
 
 cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *host)
 {
-    return remember(runtime_enter() ?: require(function) ?: registry_function(host, function));
+    return keep_error(runtime_enter() ?: require(function) ?: registry_function(host, function));
 }
 
 cudaError_t cudaLaunchKernel(const void *host, dim3 grid, dim3 block, void **arguments,
                              size_t shared, cudaStream_t stream)
 {
     CUfunction handle;
-    return remember(kernel_handle(host, &handle)
+    return keep_error(kernel_handle(host, &handle)
                         ?: check_shape(grid, block)
                         ?: DRIVER(cuLaunchKernel, 4000, handle, SHAPE(grid, block, shared), stream,
                                   arguments, NULL));
@@ -110,7 +110,7 @@ cudaError_t cudaLaunchCooperativeKernel(const void *host, dim3 grid, dim3 block,
                                         size_t shared, cudaStream_t stream)
 {
     CUfunction handle;
-    return remember(kernel_handle(host, &handle)
+    return keep_error(kernel_handle(host, &handle)
                         ?: check_shape(grid, block)
                         ?: DRIVER(cuLaunchCooperativeKernel, 9000, handle,
                                   SHAPE(grid, block, shared), stream, arguments));
@@ -120,10 +120,10 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *ho
                                 void **arguments)
 {
     if (!config)
-        return remember(cudaErrorInvalidValue);
+        return keep_error(cudaErrorInvalidValue);
     const CUlaunchConfig converted = config_of(config);
     CUfunction handle;
-    return remember(kernel_handle(host, &handle)
+    return keep_error(kernel_handle(host, &handle)
                         ?: check_shape(config->gridDim, config->blockDim)
                         ?: DRIVER(cuLaunchKernelEx, 11060, &converted, handle, arguments, NULL));
 }
@@ -150,7 +150,7 @@ cudaError_t cudaLaunchCooperativeKernelMultiDevice(struct launch_of_device *laun
     cudaError_t status = runtime_enter() ?: require(launches && count <= MOST_DEVICES);
     for (size_t i = 0; !status && i < count; i++)
         status = prepare(&launches[i], &prepared[i]);
-    return remember(
+    return keep_error(
         status ?: DRIVER(cuLaunchCooperativeKernelMultiDevice, 9000, prepared, count, flags));
 }
 #endif
@@ -161,9 +161,9 @@ cudaError_t cudaFuncSetAttribute(const void *host, enum cudaFuncAttribute attrib
     int device;
     const cudaError_t status = kernel_handle(host, &handle) ?: cudaGetDevice(&device);
     if (status || RUNTIME_MAJOR == 12)
-        return remember(status
-                            ?: DRIVER(cuFuncSetAttribute, 9000, handle,
-                                      (CUfunction_attribute)attribute, value));
+        return keep_error(status
+                              ?: DRIVER(cuFuncSetAttribute, 9000, handle,
+                                        (CUfunction_attribute)attribute, value));
     return cudaKernelSetAttributeForDevice((cudaKernel_t)handle, attribute, value, device);
 }
 
@@ -175,7 +175,7 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *result, const void 
     for (uint32_t i = 0; !status && i < COUNT_OF(values); i++)
         status = DRIVER(cuFuncGetAttribute, 2020, &values[i], i, function);
     if (status)
-        return remember(status);
+        return keep_error(status);
 #define VALUE(name) values[CU_FUNC_ATTRIBUTE_##name]
     *result = (struct cudaFuncAttributes){
         .sharedSizeBytes = (size_t)VALUE(SHARED_SIZE_BYTES),
@@ -201,7 +201,7 @@ cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *result, const void 
 #define ON_FUNCTION(host, ...)                                                                     \
     __extension__({                                                                                \
         CUfunction function;                                                                       \
-        remember(cudaGetFuncBySymbol(&function, host) ?: DRIVER(__VA_ARGS__));                     \
+        keep_error(cudaGetFuncBySymbol(&function, host) ?: DRIVER(__VA_ARGS__));                   \
     })
 
 cudaError_t cudaFuncSetCacheConfig(const void *host, enum cudaFuncCache cache)
@@ -243,7 +243,7 @@ cudaError_t cudaOccupancyMaxPotentialClusterSize(int *size, const void *host,
                                                  const cudaLaunchConfig_t *config)
 {
     if (!config)
-        return remember(cudaErrorInvalidValue);
+        return keep_error(cudaErrorInvalidValue);
     const CUlaunchConfig converted = config_of(config);
     return ON_FUNCTION(host, cuOccupancyMaxPotentialClusterSize, 11070, size, function, &converted);
 }
@@ -252,7 +252,7 @@ cudaError_t cudaOccupancyMaxActiveClusters(int *clusters, const void *host,
                                            const cudaLaunchConfig_t *config)
 {
     if (!config)
-        return remember(cudaErrorInvalidValue);
+        return keep_error(cudaErrorInvalidValue);
     const CUlaunchConfig converted = config_of(config);
     return ON_FUNCTION(host, cuOccupancyMaxActiveClusters, 11070, clusters, function, &converted);
 }

@@ -47,7 +47,7 @@ static cudaError_t fill(void *result, size_t size, int device)
     }
     if (!status)
         memcpy(result, &all, size);
-    return remember(status);
+    return keep_error(status);
 }
 
 cudaError_t CURRENT(cudaGetDeviceProperties, _v2)(struct cudaDeviceProp *result, int device)
@@ -69,7 +69,7 @@ cudaError_t cudaChooseDevice(int *chosen, const struct cudaDeviceProp *asked)
     int count;
     cudaError_t status = require(chosen && asked) ?: cudaGetDeviceCount(&count);
     if (status)
-        return remember(status);
+        return keep_error(status);
     struct properties wanted, has;
     memcpy(&wanted, asked, sizeof wanted);
     *chosen = 0;

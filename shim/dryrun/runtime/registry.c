@@ -247,12 +247,12 @@ cudaError_t registry_variable(const void *host, size_t offset, size_t size, void
 
 cudaError_t cudaGetSymbolAddress(void **address, const void *host)
 {
-    return remember(runtime_enter() ?: registry_variable(host, 0, 0, address));
+    return keep_error(runtime_enter() ?: registry_variable(host, 0, 0, address));
 }
 
 cudaError_t cudaGetSymbolSize(size_t *size, const void *host)
 {
-    return remember(runtime_enter() ?: require(size) ?: locate(host, NULL, size));
+    return keep_error(runtime_enter() ?: require(size) ?: locate(host, NULL, size));
 }
 
 /* Called before the host first touches a __managed__ variable. */
@@ -272,5 +272,5 @@ char __cudaInitModule(void **handle)
             *(void **)symbol->host = (void *)(uintptr_t)address;
         drop_lock();
     }
-    return (char)(remember(status) == cudaSuccess);
+    return (char)(keep_error(status) == cudaSuccess);
 }

@@ -69,7 +69,7 @@ cudaError_t runtime_start(void)
     return (cudaError_t)start_status;
 }
 
-/* The runtime holds one reference. Retaining again is what revives a context that was reset. */
+/* The runtime holds one reference. A context that was reset needs another retain to work again. */
 static cudaError_t primary_of(int device, CUcontext *context)
 {
     if (device < 0 || device >= MOST_DEVICES)
@@ -95,7 +95,7 @@ static cudaError_t use_device(int device)
     return status;
 }
 
-/* The device of a thread whose context cannot say: it has none, or a primary one that was reset. */
+/* The device of a thread that has no context, or a primary one that was reset. */
 static cudaError_t find_idle_device(int *device)
 {
     CUcontext current;
@@ -125,7 +125,7 @@ uint64_t runtime_context_id(void)
 
 int32_t answer_unmodelled(atomic_bool *said, const char *call)
 {
-    return (int32_t)remember((cudaError_t)trouble_unmodelled(said, call));
+    return (int32_t)keep_error((cudaError_t)trouble_unmodelled(said, call));
 }
 
 cudaError_t cudaPeekAtLastError(void)
@@ -154,27 +154,27 @@ cudaError_t cudaDriverGetVersion(int *version)
 {
     if (version && DRIVER(cuDriverGetVersion, 2020, version))
         *version = 0;
-    return remember(require(version));
+    return keep_error(require(version));
 }
 
 cudaError_t cudaRuntimeGetVersion(int *version)
 {
     if (version)
         *version = RUNTIME_VERSION;
-    return remember(require(version));
+    return keep_error(require(version));
 }
 
 cudaError_t cudaSetDevice(int device)
 {
-    return remember(runtime_start() ?: use_device(device));
+    return keep_error(runtime_start() ?: use_device(device));
 }
 
 cudaError_t cudaGetDevice(int *device)
 {
     const cudaError_t status = runtime_start() ?: require(device);
     if (status || !DRIVER(cuCtxGetDevice, 2000, device))
-        return remember(status);
-    return remember(find_idle_device(device));
+        return keep_error(status);
+    return keep_error(find_idle_device(device));
 }
 
 cudaError_t cudaInitDevice(int device, unsigned int device_flags, unsigned int flags)
@@ -183,14 +183,14 @@ cudaError_t cudaInitDevice(int device, unsigned int device_flags, unsigned int f
     cudaError_t status = runtime_start() ?: primary_of(device, &context);
     if (!status && flags & cudaInitDeviceFlagsAreValid)
         status = DRIVER(cuDevicePrimaryCtxSetFlags, 11000, device, device_flags);
-    return remember(status);
+    return keep_error(status);
 }
 
 cudaError_t cudaSetDeviceFlags(unsigned int flags)
 {
     int device;
-    return remember(cudaGetDevice(&device)
-                        ?: DRIVER(cuDevicePrimaryCtxSetFlags, 11000, device, flags));
+    return keep_error(cudaGetDevice(&device)
+                          ?: DRIVER(cuDevicePrimaryCtxSetFlags, 11000, device, flags));
 }
 
 cudaError_t cudaGetDeviceFlags(unsigned int *flags)
@@ -200,19 +200,19 @@ cudaError_t cudaGetDeviceFlags(unsigned int *flags)
         cudaGetDevice(&device) ?: DRIVER(cuDevicePrimaryCtxGetState, 7000, device, flags, &active);
     if (!status)
         *flags |= cudaDeviceMapHost;
-    return remember(status);
+    return keep_error(status);
 }
 
 cudaError_t cudaDeviceReset(void)
 {
     int device;
-    return remember(cudaGetDevice(&device) ?: DRIVER(cuDevicePrimaryCtxReset, 11000, device));
+    return keep_error(cudaGetDevice(&device) ?: DRIVER(cuDevicePrimaryCtxReset, 11000, device));
 }
 
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned int flags)
 {
     CUcontext context;
-    return remember(runtime_enter()
+    return keep_error(runtime_enter()
                         ?: primary_of(peer, &context)
                         ?: DRIVER(cuCtxEnablePeerAccess, 4000, context, flags));
 }
@@ -220,7 +220,7 @@ cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned int flags)
 cudaError_t cudaDeviceDisablePeerAccess(int peer)
 {
     CUcontext context;
-    return remember(runtime_enter()
+    return keep_error(runtime_enter()
                         ?: primary_of(peer, &context)
                         ?: DRIVER(cuCtxDisablePeerAccess, 4000, context));
 }
@@ -231,9 +231,9 @@ cudaError_t cudaGetDriverEntryPointByVersion(const char *name, void **address, u
 {
     if (flags == cudaEnableDefault && per_thread_stream)
         flags = cudaEnablePerThreadDefaultStream;
-    return remember(runtime_start()
-                        ?: (cudaError_t)resolver(name, address, (int)version, flags,
-                                                 (CUdriverProcAddressQueryResult *)outcome));
+    return keep_error(runtime_start()
+                          ?: (cudaError_t)resolver(name, address, (int)version, flags,
+                                                   (CUdriverProcAddressQueryResult *)outcome));
 }
 
 cudaError_t cudaGetDriverEntryPoint(const char *name, void **address, unsigned long long flags,

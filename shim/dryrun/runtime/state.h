@@ -36,17 +36,16 @@ void *driver_address(struct driver_call *call);
 /* Starts the driver, or fails as it did the first time. */
 cudaError_t runtime_start(void);
 
-/* Also makes sure that the thread has a context: its device's primary one, unless it set its own.
- */
+/* Also gives the thread its device's primary context, unless it already has a context. */
 cudaError_t runtime_enter(void);
 
-/* The life of the context that runtime_enter() last found. */
+/* The id of the context that runtime_enter() last found. A reset gives it a new one. */
 uint64_t runtime_context_id(void);
 
 extern _Thread_local cudaError_t last_error;
 
 /* Keeps a failure for cudaGetLastError. Every export returns through it. */
-static inline cudaError_t remember(cudaError_t status)
+static inline cudaError_t keep_error(cudaError_t status)
 {
     if (status && status != cudaErrorNotReady)
         last_error = status;

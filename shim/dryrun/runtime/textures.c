@@ -120,7 +120,7 @@ cudaError_t cudaCreateTextureObject(cudaTextureObject_t *texture,
     CUDA_RESOURCE_VIEW_DESC its_view = {0};
     if (view)
         memcpy(&its_view, view, view_size);
-    return remember(runtime_enter()
+    return keep_error(runtime_enter()
                         ?: resource_for_driver(resource, &its_resource)
                         ?: sampling_for_driver(sampling, resource, &its_sampling)
                         ?: DRIVER(cuTexObjectCreate, 5000, texture, &its_resource, &its_sampling,
@@ -136,7 +136,7 @@ cudaError_t cudaGetTextureObjectResourceDesc(struct cudaResourceDesc *resource,
             ?: require(resource) ?: DRIVER(cuTexObjectGetResourceDesc, 5000, &held, texture);
     if (!status)
         resource_from_driver(&held, resource);
-    return remember(status);
+    return keep_error(status);
 }
 
 cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *sampling,
@@ -147,7 +147,7 @@ cudaError_t cudaGetTextureObjectTextureDesc(struct cudaTextureDesc *sampling,
         runtime_enter()
             ?: require(sampling) ?: DRIVER(cuTexObjectGetTextureDesc, 5000, &held, texture);
     if (status)
-        return remember(status);
+        return keep_error(status);
     *sampling = (struct cudaTextureDesc){
         .filterMode = (enum cudaTextureFilterMode)held.filterMode,
         .readMode = held.flags & CU_TRSF_READ_AS_INTEGER ? cudaReadModeElementType
@@ -175,14 +175,14 @@ cudaError_t cudaGetTextureObjectResourceViewDesc(struct cudaResourceViewDesc *vi
             ?: require(view) ?: DRIVER(cuTexObjectGetResourceViewDesc, 5000, &held, texture);
     if (!status)
         memcpy(view, &held, view_size);
-    return remember(status);
+    return keep_error(status);
 }
 
 cudaError_t cudaCreateSurfaceObject(cudaSurfaceObject_t *surface,
                                     const struct cudaResourceDesc *resource)
 {
     CUDA_RESOURCE_DESC converted;
-    return remember(runtime_enter()
+    return keep_error(runtime_enter()
                         ?: resource_for_driver(resource, &converted)
                         ?: DRIVER(cuSurfObjectCreate, 5000, surface, &converted));
 }
@@ -196,5 +196,5 @@ cudaError_t cudaGetSurfaceObjectResourceDesc(struct cudaResourceDesc *resource,
             ?: require(resource) ?: DRIVER(cuSurfObjectGetResourceDesc, 5000, &held, surface);
     if (!status)
         resource_from_driver(&held, resource);
-    return remember(status);
+    return keep_error(status);
 }
