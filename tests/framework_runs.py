@@ -5,6 +5,7 @@ import json
 from harness import BUILD, DEPS, ROOT, dry_run
 
 PYTHON = DEPS / "frameworks/bin/python"
+SITE = next(DEPS.glob("frameworks/lib/python*/site-packages"), DEPS)
 PROGRAMS = ROOT / "tests/frameworks/programs"
 
 
@@ -21,6 +22,11 @@ def dry_cases(device, name, *cases, **options):
     return result, json.loads(result.out.splitlines()[-1])
 
 
+def troubles(result):
+    """What the run could not do, such as a call with no model."""
+    return [event["message"] for event in result.of_type("event") if event["action"] == "trouble"]
+
+
 def assert_all_modelled(result):
-    assert result.of_type("trouble") == []
+    assert troubles(result) == []
     assert result.errors == []

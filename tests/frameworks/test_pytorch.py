@@ -1,6 +1,9 @@
 """PyTorch on the stand-ins of NVIDIA's libraries."""
 
-from framework_runs import assert_all_modelled, dry_cases
+import json
+import socket
+
+from framework_runs import PROGRAMS, assert_all_modelled, dry_cases, dry_python
 
 ATTENTION = {
     "MATH": "ToCopyBackward0",
@@ -42,3 +45,19 @@ def test_an_older_gpu_takes_its_own_paths_with_expandable_segments():
         "graph": [8, 3, 3, 3],
     }, result.err
     assert_all_modelled(result)
+
+
+def test_torchrun_trains_with_ddp_on_two_devices():
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node", 2]
+    place = ["--master-addr", "127.0.0.1", "--master-port", port]
+    result = dry_python("a100,a100", *torchrun, *place, PROGRAMS / "distributed.py")
+    assert result.code == 0, result.err
+    assert sorted(map(json.loads, result.out.splitlines())) == [
+        [rank, ["of 0", "of 1"], ["from 1"]] for rank in (0, 1)
+    ]
+    assert_all_modelled(result)
+    ranks = [summary for summary in result.of_type("summary") if summary["launches"]]
+    assert len(ranks) == 2
+    assert "NCCL was a stand-in: its own launches were not judged" in ranks[0]["unchecked"]

@@ -1,6 +1,6 @@
 /*
  * The constants of the libraries' headers, so that building cuvet needs none of them.
- * tests/process/test_library_tables.py compares all of it with those headers.
+ * tests/frameworks/test_library_tables.py compares all of it with those headers.
  */
 #pragma once
 

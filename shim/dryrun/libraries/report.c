@@ -1,16 +1,20 @@
 #include "shim/dryrun/libraries/report.h"
 
-#include "shim/dryrun/common/trouble.h"
+#include "shim/common/driver/standin.h"
+
+#pragma weak cuvet_dry_run_verdicts
+#pragma weak cuvet_dry_run_unjudged
 
 void report_verdicts(const struct call *call, CUdevice device, const struct verdicts *verdicts)
 {
-    (void)device;
-    if (verdicts_status(verdicts))
-        trouble_once(&call->signature->said, "%s: %s", call->export->name,
-                     verdicts->items[0].message);
+    if (verdicts->count && cuvet_dry_run_verdicts)
+        cuvet_dry_run_verdicts(call->export->name, call->export->library->path, device, verdicts);
 }
 
 void report_launches(const struct call *call)
 {
-    (void)call;
+    static atomic_bool said[LIBRARY_COUNT];
+    const enum library_id id = call->export->library->id;
+    if (cuvet_dry_run_unjudged && !atomic_exchange(&said[id], true))
+        cuvet_dry_run_unjudged(library_name(id));
 }

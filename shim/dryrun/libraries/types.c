@@ -67,8 +67,13 @@ struct data_type type_of_nccl(int32_t number)
 
 enum outcome type_judge(const struct call *call, struct data_type type)
 {
-    (void)call;
     if (type.family == TYPE_ORDINARY)
         return DONE;
-    return DONE;
+    const CUdevice device = handle_device(call);
+    const struct device *profile = cuvet_dry_run_device(device);
+    struct verdicts verdicts = {.count = 0};
+    if (profile)
+        library_judge_type(profile, library_name(call->export->library->id), type.family, &verdicts);
+    report_verdicts(call, device, &verdicts);
+    return verdicts_status(&verdicts) ? NOT_SUPPORTED : DONE;
 }

@@ -1,16 +1,8 @@
 /* The data types of CUDA's libraries, each of which numbers them in its own way. */
 #pragma once
 
+#include "policy/rules/library_types.h"
 #include "shim/dryrun/libraries/call.h"
-
-/* Those that not every device has. */
-enum type_family {
-    TYPE_ORDINARY,
-    TYPE_BF16,
-    TYPE_FP8,
-    TYPE_FP6,
-    TYPE_FP4
-};
 
 struct data_type {
     enum type_family family;

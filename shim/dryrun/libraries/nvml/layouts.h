@@ -1,4 +1,4 @@
-/* What the stand-in needs of nvml.h. tests/process/test_library_tables.py compares the two. */
+/* What the stand-in needs of nvml.h. tests/frameworks/test_library_tables.py compares the two. */
 #pragma once
 
 #include "policy/base/base.h"

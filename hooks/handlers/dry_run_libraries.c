@@ -1,0 +1,29 @@
+/* What the stand-ins of NVIDIA's libraries report in a dry run. They make their own verdicts. */
+#include <stdio.h>
+
+#include "shim/common/driver/standin.h"
+#include "shim/preload/calls/judging.h"
+#include "shim/preload/calls/start_record.h"
+#include "shim/preload/log/log.h"
+
+void cuvet_dry_run_verdicts(const char *api, const char *library, int32_t gpu,
+                            const struct verdicts *verdicts)
+{
+    const struct call call = call_enter(api, NULL);
+    const struct process_state *process = call_process(&call);
+    if (process && gpu < process->gpu_count)
+        judging_log_all(&(struct subject){.api = api, .object = library},
+                        judged_device_at(process, gpu, JUDGED_RUNNING), verdicts);
+    call_leave(&call, CUDA_SUCCESS);
+}
+
+void cuvet_dry_run_unjudged(const char *library)
+{
+    const struct call call = call_enter(library, NULL);
+    char sentence[96];
+    snprintf(sentence, sizeof sentence, "%s was a stand-in: its own launches were not judged",
+             library);
+    if (call_process(&call)) /* which starts the log */
+        log_unchecked(sentence);
+    call_leave(&call, CUDA_SUCCESS);
+}
