@@ -13,7 +13,7 @@ SIZES |= {"cuDoubleComplex": 16, "cusolver_int_t": 4}
 REAL_TYPES = ("float", "double", "cuComplex", "cuDoubleComplex")
 # The roles that go with a pointer through which the library may write.
 WRITING = set("in scratch create new get getstream out outs result results index".split())
-WRITING |= set("info position order int size".split())
+WRITING |= set("pivots info position order int size".split())
 
 
 @dataclass
@@ -76,7 +76,7 @@ def parameter_fault(word, parameter, has_model):
         "is no pointer to 4 bytes": role in ("int", "info", "position", "order", "get")
         and (SIZES.get(base, 4) != 4 or depth != 1),
         "is no pointer to 8 bytes": role == "size" and SIZES.get(base) != 8,
-        "has the wrong size": role in ("result", "results", "index")
+        "has the wrong size": role in ("result", "results", "index", "pivots")
         and SIZES.get(base) != (value and int(value)),
     }
     return next((fault for fault, holds in checks.items() if holds), None)

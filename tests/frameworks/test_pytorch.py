@@ -52,10 +52,11 @@ def test_torchrun_trains_with_ddp_on_two_devices():
         port = unused.getsockname()[1]
     torchrun = ["-m", "torch.distributed.run", "--nproc-per-node", 2]
     place = ["--master-addr", "127.0.0.1", "--master-port", port]
-    result = dry_python("a100,a100", *torchrun, *place, PROGRAMS / "distributed.py")
+    env = {"GLOO_SOCKET_IFNAME": "lo"}
+    result = dry_python("a100,a100", *torchrun, *place, PROGRAMS / "distributed.py", env=env)
     assert result.code == 0, result.err
     assert sorted(map(json.loads, result.out.splitlines())) == [
-        [rank, ["of 0", "of 1"], ["from 1"]] for rank in (0, 1)
+        [rank, [10, 11], ["from 1"]] for rank in (0, 1)
     ]
     assert_all_modelled(result)
     ranks = [summary for summary in result.of_type("summary") if summary["launches"]]

@@ -88,13 +88,13 @@ blas.cublasSasum_v2(handle, 4, x, 1, byref(total))
 blas.cublasIsamax_v2(handle, 4, x, 1, byref(index))
 blas.cublasSetMathMode(handle, 3), blas.cublasGetMathMode(handle, byref(mode))
 blas.cublasGetStream_v2(handle, byref(stream))
-info = upload(7, 7, 7)
-blas.cublasSgetrfBatched(handle, 1, (c_void_p * 2)(x, x), 1, None, info, 2)
+info, pivots = upload(7, 7, 7), upload(7, 7, 7, 7)
+blas.cublasSgetrfBatched(handle, 2, (c_void_p * 2)(x, x), 2, pivots, info, 2)
 print(total.value, index.value, mode.value, stream.value, *download(info, 3), gemm(0))
-print(blas.cublasSscal_v2(None, 4, one, x, 1))
+print(*download(pivots, 4), blas.cublasSscal_v2(None, 4, one, x, 1))
 """
     result = python("t4", BLAS + script)
-    assert result.out.split() == "0.0 1 3 None 0 0 7 0 1".split()
+    assert result.out.split() == "0.0 1 3 None 0 0 7 0 1 2 1 2 1".split()
     assert "cuBLAS was a stand-in: its own launches were not judged" in result.summary["unchecked"]
 
 

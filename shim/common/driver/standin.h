@@ -52,6 +52,9 @@ void cuvet_stand_in_for(const struct loaded_object *object, int32_t library);
  */
 void cuvet_dry_run_written(const void *address);
 
+/* Likewise: a copy that is no read by the program. False if the source was not computed. */
+bool cuvet_dry_run_copy(void *to, const void *from, size_t size);
+
 /*
  * Exported by libcuvet.so, so that what a dry run cannot do reaches the log and the summary.
  * Where it is missing, the stand-ins write to stderr.

@@ -37,3 +37,9 @@ void cuvet_dry_run_written(const void *address)
     if (address && !allocation_at((uintptr_t)address))
         tell((struct host_read){.kind = HOST_READ_RESULT});
 }
+
+bool cuvet_dry_run_copy(void *to, const void *from, size_t size)
+{
+    SCOPED_LOCK guard = driver_lock();
+    return contents_copy((uintptr_t)to, (uintptr_t)from, size);
+}

@@ -7,6 +7,7 @@
 #include <sys/random.h>
 #include <utlist.h>
 
+#include "shim/common/driver/standin.h"
 #include "shim/dryrun/common/trouble.h"
 #include "shim/dryrun/libraries/constants.h"
 #include "shim/dryrun/libraries/handle.h"
@@ -27,7 +28,7 @@ struct communicator {
 
 /* A receive that waits for the end of its group, since the same thread may yet send it. */
 struct receive {
-    struct receive *next, *prev;
+    struct receive *next;
     struct mailbox *mailbox;
     enum lane lane;
     int32_t from;
@@ -197,20 +198,25 @@ enum outcome nccl_group_start(struct call *call)
     return DONE;
 }
 
-/* Device memory is host memory in a dry run. */
+/* A message is the data, and then a byte that says whether the data was computed. */
 static void finish_receives(struct call *call)
 {
-    struct receive *receive, *next;
-    DL_FOREACH_SAFE(receives, receive, next)
-    {
-        if (!mailbox_receive(receive->mailbox, receive->lane, receive->from, receive->to,
-                             receive->size)) {
+    while (receives) {
+        struct receive *receive = receives;
+        receives = receive->next;
+        const size_t size = receive->size;
+        char *message = malloc(size + 1);
+        const bool delivered = message && mailbox_receive(receive->mailbox, receive->lane,
+                                                          receive->from, message, size + 1);
+        if (delivered)
+            cuvet_dry_run_copy(receive->to, message, size);
+        else
             say_undelivered();
+        if (!delivered || !message[size])
             call_written(call, receive->to);
-        }
+        free(message);
         free(receive);
     }
-    receives = NULL;
 }
 
 enum outcome nccl_group_end(struct call *call)
@@ -251,9 +257,15 @@ struct transfer {
 
 static void send_to(const struct transfer *transfer, int32_t peer, const char *from)
 {
-    if (transfer->mailbox &&
-        !mailbox_send(transfer->mailbox, transfer->lane, peer, from, transfer->size))
+    if (!transfer->mailbox)
+        return;
+    const size_t size = transfer->size;
+    char *message = calloc(size + 1, 1);
+    if (message)
+        message[size] = (char)cuvet_dry_run_copy(message, from, size);
+    if (!message || !mailbox_send(transfer->mailbox, transfer->lane, peer, message, size + 1))
         say_undelivered();
+    free(message);
 }
 
 static enum outcome receive_from(struct call *call, const struct transfer *transfer, int32_t peer,
@@ -271,7 +283,7 @@ static enum outcome receive_from(struct call *call, const struct transfer *trans
                                 .from = peer,
                                 .to = to,
                                 .size = transfer->size};
-    DL_APPEND(receives, receive);
+    LL_APPEND(receives, receive);
     return DONE;
 }
 
@@ -311,7 +323,7 @@ enum outcome nccl_move(struct call *call)
     };
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     cuStreamIsCapturing(call->stream, &capture);
-    if (transfer.size && transfer.size <= LARGEST_MESSAGE && !capture)
+    if (transfer.size && transfer.size < LARGEST_MESSAGE && !capture)
         transfer.mailbox = communicator->mailbox;
     call->launches = true;
 

@@ -3,8 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "shim/common/driver/standin.h"
 #include "shim/dryrun/libraries/handle.h"
 #include "shim/dryrun/libraries/types.h"
+
+enum {
+    LARGEST_SCALAR = 16
+};
 
 static bool is_on_device(const void *address)
 {
@@ -16,24 +21,50 @@ static bool is_on_device(const void *address)
            type == CU_MEMORYTYPE_DEVICE;
 }
 
+/* A copy, as in the real library, so that a replay can answer it. False if there was none. */
+static bool read_back(struct call *call, void *place, size_t size)
+{
+    const CUdeviceptr memory = call->handle ? call->handle->memory : 0;
+    if (!memory || size > LARGEST_SCALAR)
+        return false;
+    call_written(call, (const void *)(uintptr_t)memory);
+    return !cuMemcpyDtoHAsync(place, memory, size, call->stream) &&
+           !cuStreamSynchronize(call->stream);
+}
+
 void outputs_read_back(struct call *call)
 {
     uint32_t value;
-    if (!call->handle || !call->handle->memory)
-        return;
-    call_written(call, (const void *)(uintptr_t)call->handle->memory);
-    if (!cuMemcpyDtoHAsync(&value, call->handle->memory, sizeof value, call->stream))
-        cuStreamSynchronize(call->stream);
+    read_back(call, &value, sizeof value);
 }
 
-/* The value is a placeholder that is safe to use. Device memory is host memory in a dry run. */
-static void fill(struct call *call, void *place, int byte, int64_t size)
+static void fill_zeros(struct call *call, void *place, int64_t size)
 {
-    if (is_on_device(place))
+    memset(place, 0, (size_t)max64(size, 0)); /* device memory is host memory in a dry run */
+    if (is_on_device(place) || !read_back(call, place, (size_t)size))
         call_written(call, place);
-    else
-        outputs_read_back(call);
-    memset(place, byte, (size_t)max64(size, 0));
+}
+
+/*
+ * For results that a program indexes with, where 0 would be out of range: `rows` times, `count`
+ * numbers of `width` bytes that rise from `first`.
+ */
+static enum outcome fill_rising(struct call *call, void *place, int64_t first, int64_t count,
+                                int64_t rows, size_t width)
+{
+    call_written(call, place);
+    if (count < 1 || rows < 1)
+        return DONE;
+    char *numbers = calloc((size_t)(count * rows), width);
+    if (!numbers)
+        return NO_MEMORY;
+    for (int64_t i = 0; i < count * rows; i++)
+        memcpy(numbers + (size_t)i * width, &(int64_t){first + i % count}, width);
+    cuvet_dry_run_copy(place, numbers, (size_t)(count * rows) * width);
+    free(numbers);
+    /* Any later write makes the driver count these as uncomputed, and it keeps their values. */
+    call_written(call, (const void *)(uintptr_t)call->handle->memory);
+    return DONE;
 }
 
 static int64_t result_size(const struct call *call, size_t index)
@@ -54,7 +85,7 @@ static void mark_described(struct call *call, const char *getter, const void *de
     call_written(call, values);
 }
 
-static void fill_result(struct call *call, size_t index, void *place)
+static enum outcome fill_result(struct call *call, size_t index, void *place)
 {
     const struct parameter *parameter = &call->signature->parameters[index];
     const int32_t n = call_int(call, "n"), batch = call_int_or(call, "batch", 1);
@@ -79,28 +110,27 @@ static void fill_result(struct call *call, size_t index, void *place)
         mark_described(call, "cusparseSpMatGetValues", place);
         break;
     case ROLE_RESULT:
-        fill(call, place, 0, result_size(call, index));
+        fill_zeros(call, place, result_size(call, index));
         break;
     case ROLE_RESULTS:
-        fill(call, place, 0, (int64_t)n * parameter->value);
-        break;
-    case ROLE_INDEX:
-        fill(call, place, 0, parameter->value);
-        *(int32_t *)place = n > 0;
+        fill_zeros(call, place, (int64_t)n * parameter->value);
         break;
     case ROLE_INFO:
-        fill(call, place, 0, batch * (int64_t)sizeof(int32_t));
+        fill_zeros(call, place, batch * (int64_t)sizeof(int32_t));
         break;
+    case ROLE_INDEX:
+        return fill_rising(call, place, n > 0, 1, 1, (size_t)parameter->value);
+    case ROLE_PIVOTS:
+        return fill_rising(call, place, 1, min64(n, call_int_or(call, "m", n)), batch,
+                           (size_t)parameter->value);
     case ROLE_POSITION:
-        fill(call, place, 0xff, sizeof(int32_t));
-        break;
+        return fill_rising(call, place, -1, 1, 1, sizeof(int32_t));
     case ROLE_ORDER:
-        for (int32_t i = 0; i < n; i++)
-            ((int32_t *)place)[i] = i;
-        break;
+        return fill_rising(call, place, 0, n, 1, sizeof(int32_t));
     default:
         break;
     }
+    return DONE;
 }
 
 static enum outcome fill_one(struct call *call, size_t index)
@@ -145,8 +175,7 @@ static enum outcome fill_one(struct call *call, size_t index)
         *(int64_t *)place = size;
         return DONE;
     default:
-        fill_result(call, index, place);
-        return DONE;
+        return fill_result(call, index, place);
     }
 }
 

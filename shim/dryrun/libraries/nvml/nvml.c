@@ -232,6 +232,19 @@ EXPORTED int32_t nvmlDeviceGetClockInfo(nvml_device device, int32_t clock, uint3
 }
 ALSO(nvmlDeviceGetClockInfo, nvmlDeviceGetMaxClockInfo);
 
+/* Placeholders, from which XLA estimates the cost of copies. */
+EXPORTED int32_t nvmlDeviceGetCurrPcieLinkGeneration(nvml_device device, uint32_t *generation)
+{
+    return put_number(device, generation, 4);
+}
+ALSO(nvmlDeviceGetCurrPcieLinkGeneration, nvmlDeviceGetMaxPcieLinkGeneration);
+
+EXPORTED int32_t nvmlDeviceGetCurrPcieLinkWidth(nvml_device device, uint32_t *lanes)
+{
+    return put_number(device, lanes, 16);
+}
+ALSO(nvmlDeviceGetCurrPcieLinkWidth, nvmlDeviceGetMaxPcieLinkWidth);
+
 /* What a card with no NVLink, no fabric and no MIG answers. */
 EXPORTED int32_t nvmlDeviceGetNvLinkState(void)
 {
