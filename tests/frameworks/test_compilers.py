@@ -15,7 +15,9 @@ def test_triton_tunes_and_inductor_compiles_without_touching_the_users_caches(tm
     ours = home / ".cache/cuvet"
     assert list(ours.glob("triton/*/matmul.autotune.json"))
     assert list(ours.glob("inductor/*/*.py"))
-    assert [path for path in tmp_path.rglob("*") if path.is_file() and ours not in path.parents] == []
+    assert [
+        path for path in tmp_path.rglob("*") if path.is_file() and ours not in path.parents
+    ] == []
 
 
 def test_cupy_and_numba_run_and_a_bad_launch_is_caught():

@@ -113,7 +113,12 @@ def test_constants_and_structures_are_those_of_the_headers():
     source = f"namespace ours {{ {' '.join(structures)} }}\n"
     source += "".join(f"static_assert({claim});\n" for claim in claims)
     headers = ["cstddef", "nvml.h", *sum(HEADERS.values(), [])]
-    compile_header(headers, [*folders(13), DEPS / "nvml/nvidia/cu13/include", ROOT], "-fsyntax-only", source=source)
+    compile_header(
+        headers,
+        [*folders(13), DEPS / "nvml/nvidia/cu13/include", ROOT],
+        "-fsyntax-only",
+        source=source,
+    )
 
 
 def test_nvml_exports_every_call_of_its_header():

@@ -7,7 +7,11 @@ from framework_runs import troubles
 from harness import DEPS, cuvet, dry_run, run
 
 FOLDER = next(
-    (folder for folder in (DEPS / "cuda13/lib", DEPS / "wheels/lib") if any(folder.glob("libnccl*"))),
+    (
+        folder
+        for folder in (DEPS / "cuda13/lib", DEPS / "wheels/lib")
+        if any(folder.glob("libnccl*"))
+    ),
     DEPS,
 )
 CUBLAS = FOLDER / "libcublas.so.13"
@@ -36,7 +40,8 @@ BLAS = """
 blas = CDLL("libcublas.so.13")
 handle, x, one = new(blas.cublasCreate_v2), upload(1, 2, 3, 4), byref(c_float(1))
 def gemm(kind):
-    return blas.cublasGemmEx(handle, 0, 0, 1, 1, 1, one, x, kind, 1, x, kind, 1, one, x, 0, 1, 68, -1)
+    operand = x, kind, 1
+    return blas.cublasGemmEx(handle, 0, 0, 1, 1, 1, one, *operand, *operand, one, x, 0, 1, 68, -1)
 """
 
 
@@ -76,7 +81,8 @@ for _ in range(400):
 
 
 def test_a_program_without_the_libraries_does_not_load_their_stand_ins():
-    script = "print('cuvet_libraries' in open('/proc/self/maps').read(), hasattr(CDLL(None), 'cublasCreate_v2'))"
+    script = "print('cuvet_libraries' in open('/proc/self/maps').read())\n"
+    script += "print(hasattr(CDLL(None), 'cublasCreate_v2'))"
     assert python("t4", script).out.split() == ["False", "False"]
     assert python("t4", BLAS + script).out.split() == ["True", "False"]
 

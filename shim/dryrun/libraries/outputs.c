@@ -53,7 +53,7 @@ static enum outcome fill_rising(struct call *call, void *place, int64_t first, i
                                 int64_t rows, size_t width)
 {
     call_written(call, place);
-    if (count < 1 || rows < 1)
+    if (count < 1 || rows < 1 || !width)
         return DONE;
     char *numbers = calloc((size_t)(count * rows), width);
     if (!numbers)

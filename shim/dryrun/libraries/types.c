@@ -1,6 +1,7 @@
 #include "shim/dryrun/libraries/types.h"
 
 #include <library_types.h>
+#include <stdlib.h>
 
 #include "shim/common/driver/standin.h"
 #include "shim/dryrun/libraries/constants.h"
@@ -71,9 +72,14 @@ enum outcome type_judge(const struct call *call, struct data_type type)
         return DONE;
     const CUdevice device = handle_device(call);
     const struct device *profile = cuvet_dry_run_device(device);
-    struct verdicts verdicts = {.count = 0};
-    if (profile)
-        library_judge_type(profile, library_name(call->export->library->id), type.family, &verdicts);
-    report_verdicts(call, device, &verdicts);
-    return verdicts_status(&verdicts) ? NOT_SUPPORTED : DONE;
+    if (!profile)
+        return DONE;
+    struct verdicts *verdicts = calloc(1, sizeof *verdicts); /* the caller's stack may be small */
+    if (!verdicts)
+        return NO_MEMORY;
+    library_judge_type(profile, library_name(call->export->library->id), type.family, verdicts);
+    report_verdicts(call, device, verdicts);
+    const enum outcome outcome = verdicts_status(verdicts) ? NOT_SUPPORTED : DONE;
+    free(verdicts);
+    return outcome;
 }

@@ -12,6 +12,8 @@ from pathlib import Path
 import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+# Autograd's own thread frees tensors late, which would count in the next measurement.
+torch.autograd.set_multithreading_enabled(False)
 torch.empty(1, device="cuda")
 cudnn, cufft = CDLL("libcudnn.so.9"), CDLL("libcufft.so.12")
 
@@ -77,7 +79,9 @@ def attention(batch, heads, key_heads, queries, keys, size, dropout, causal, mas
 
 
 handle = new(cudnn.cudnnCreate)
-states = torch.empty(sizes(cudnn.cudnnDropoutGetStatesSize, handle), dtype=torch.uint8, device="cuda")
+states = torch.empty(
+    sizes(cudnn.cudnnDropoutGetStatesSize, handle), dtype=torch.uint8, device="cuda"
+)
 
 
 def recurrent(cell, kind, both_ways, layers, inputs, hidden, projected, drops, steps, batch):
@@ -87,7 +91,9 @@ def recurrent(cell, kind, both_ways, layers, inputs, hidden, projected, drops, s
     room = c_void_p(states.data_ptr()), c_size_t(states.nbytes)
     cudnn.cudnnSetDropoutDescriptor(dropout, handle, c_float(drops / 2), *room, c_long(0))
     shape = inputs, hidden, projected, layers
-    cudnn.cudnnSetRNNDescriptor_v8(rnn, 0, cell, 2, both_ways, 0, kind, 0, kind // 2, *shape, dropout, 1)
+    cudnn.cudnnSetRNNDescriptor_v8(
+        rnn, 0, cell, 2, both_ways, 0, kind, 0, kind // 2, *shape, dropout, 1
+    )
     cudnn.cudnnSetRNNDataDescriptor(x, kind, 0, steps, batch, inputs, ints([steps] * batch), None)
     return [
         *sizes(cudnn.cudnnGetRNNWeightSpaceSize, handle, rnn),
@@ -101,7 +107,9 @@ def fft(lengths, batch, kind):
     cufft.cufftCreate(byref(plan))
     cufft.cufftSetAutoAllocation(plan, 0)
     packed = None, 1, 0
-    return sizes(cufft.cufftMakePlanMany, plan, len(lengths), ints(lengths), *packed, *packed, kind, batch)
+    return sizes(
+        cufft.cufftMakePlanMany, plan, len(lengths), ints(lengths), *packed, *packed, kind, batch
+    )
 
 
 for line in Path(sys.argv[1]).read_text().splitlines():
