@@ -145,9 +145,21 @@ static void add_unread_parts(struct library *library, const struct survey *surve
     }
 }
 
+static void add_targets(struct library *library, const struct code_module *module)
+{
+    for (size_t i = 0; i < module->count; i++) {
+        const struct code_target target = module->entries[i].target, only = library->only_target;
+        const bool differs = target.arch != only.arch || target.suffix != only.suffix;
+        library->only_target = library->has_images && differs ? (struct code_target){0} : target;
+        library->has_images = true;
+        library->has_ptx |= module->entries[i].kind == CODE_PTX;
+    }
+}
+
 void library_add(struct library *library, const struct survey *survey)
 {
     const struct audit_plan *plan = library->plan;
+    add_targets(library, &survey->module);
     if (survey->place == PLACE_LINK_INPUT) {
         add_link_input(library, &survey->module);
     } else if (plan->device_count && add_kernels(library, survey)) {

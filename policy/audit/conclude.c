@@ -1,4 +1,5 @@
 /* Turns a library's totals into a verdict for each device, and findings of the right severity. */
+#include "policy/audit/find_variants.h"
 #include "policy/audit/totals.h"
 #include "policy/rules/code.h"
 
@@ -19,6 +20,7 @@ struct conclusion {
     const struct library_listener *listener;
     struct device_totals on_device[AUDIT_DEVICES];
     size_t kernel_count;
+    size_t target_count; /* the devices without the reference */
 };
 
 static void count_support(struct conclusion *conclusion, uint32_t device)
@@ -66,16 +68,24 @@ static void output_rows(const struct conclusion *conclusion)
 {
     const struct library_listener *listener = conclusion->listener;
     const struct library *library = conclusion->library;
-    const size_t count = library->plan->device_count;
+    const size_t count = conclusion->target_count;
     enum support cells[AUDIT_DEVICES];
-    for (size_t i = 0; i < count; i++)
+    struct library_facts facts = {.kernel_count = conclusion->kernel_count,
+                                  .only_target = library->only_target,
+                                  .has_ptx = library->has_ptx};
+    for (size_t i = 0; i < count; i++) {
+        const size_t *counts = conclusion->on_device[i].counts;
         cells[i] = support_of(&conclusion->on_device[i], library->plan->is_vendor);
-    listener->row(listener->context, NULL, cells);
+        facts.runs |= (uint64_t)(counts[SUPPORT_NATIVE] || counts[SUPPORT_JIT]) << i;
+        facts.has_jit |= (uint64_t)(counts[SUPPORT_JIT] > 0) << i;
+        facts.has_unknown |= (uint64_t)(counts[SUPPORT_UNKNOWN] > 0) << i;
+    }
+    listener->library(listener->context, &facts, cells);
     for (const struct audit_kernel *kernel = library->kernels; kernel; kernel = kernel->hh.next) {
         for (size_t i = 0; i < count; i++)
             cells[i] = cell_of(&conclusion->on_device[i], kernel->cells[i]);
         if (kernel->symbol)
-            listener->row(listener->context, kernel->symbol, cells);
+            listener->kernel(listener->context, kernel->symbol, cells);
     }
 }
 
@@ -113,14 +123,31 @@ static bool still_holds(const struct audit_note *note)
     return !note->kernel->has_choice || cell == SUPPORT_MISSING || cell == SUPPORT_FALLBACK;
 }
 
-static void sort_and_prune(struct library *library)
+/* With a reference, only what is wrong on a target and right there. What went unread stays. */
+static bool is_wanted(const struct conclusion *conclusion, const struct audit_note *note)
 {
+    const size_t reference = conclusion->target_count;
+    if (!conclusion->library->plan->has_reference)
+        return true;
+    if (note->device == reference || note->device == ANY_DEVICE)
+        return note->device == ANY_DEVICE && note->verdict->rule == RULE_UNCHECKED;
+    const struct device_totals *totals = &conclusion->on_device[reference];
+    if (note->kernel)
+        return cell_of(totals, note->kernel->cells[reference]) <= SUPPORT_JIT ||
+               cell_of(totals, note->kernel->cells[reference]) == SUPPORT_UNKNOWN;
+    return totals->is_supported && !totals->driver_too_old;
+}
+
+static void sort_and_prune(const struct conclusion *conclusion)
+{
+    struct library *library = conclusion->library;
     struct audit_note *notes = library->notes;
     size_t kept = 0;
     if (library->note_count)
         qsort(notes, library->note_count, sizeof *notes, compare_notes);
     for (size_t i = 0; i < library->note_count; i++)
-        if (still_holds(&notes[i]) && (!kept || compare_subjects(&notes[kept - 1], &notes[i])))
+        if (still_holds(&notes[i]) && is_wanted(conclusion, &notes[i]) &&
+            (!kept || compare_subjects(&notes[kept - 1], &notes[i])))
             notes[kept++] = notes[i];
     library->note_count = kept;
 }
@@ -137,6 +164,22 @@ static bool is_likely_intended(const struct conclusion *conclusion, const struct
            (note->is_absence || (conclusion->library->plan->is_vendor && note->kernel));
 }
 
+static enum variant variant_of(const struct audit_note *note)
+{
+    if (!note->kernel || note->device == ANY_DEVICE)
+        return VARIANT_NONE;
+    if (note->kernel->named_variant >> note->device & 1)
+        return VARIANT_NAMED;
+    return note->kernel->likely_variant >> note->device & 1 ? VARIANT_LIKELY : VARIANT_NONE;
+}
+
+static bool is_lack(const struct audit_note *note)
+{
+    const enum rule_id rule = note->verdict->rule;
+    return note->kernel &&
+           (rule == RULE_NO_KERNEL_IMAGE || rule == RULE_PTX_TOO_NEW || rule == RULE_STUB_KERNEL);
+}
+
 static struct library_finding finding_for(const struct conclusion *conclusion,
                                           const struct audit_note *note)
 {
@@ -146,12 +189,16 @@ static struct library_finding finding_for(const struct conclusion *conclusion,
         .severity = rules[note->verdict->rule].severity,
         .device = note->device == ANY_DEVICE ? NULL : &plan->devices[note->device],
         .symbol = note->kernel ? note->kernel->symbol : NULL,
+        .is_lack = is_lack(note),
+        .variant = variant_of(note),
     };
     if (note->is_absence)
         finding.effect = finding.symbol ? "the kernel cannot be launched on this device"
                                         : "the code cannot be loaded on this device";
     if (is_likely_intended(conclusion, note))
         finding.severity = plan->is_vendor ? SEVERITY_NOTE : SEVERITY_WARNING;
+    if (finding.variant == VARIANT_NAMED)
+        finding.severity = SEVERITY_NOTE;
     return finding;
 }
 
@@ -242,13 +289,16 @@ static void output_findings(const struct conclusion *conclusion)
 
 bool library_conclude(struct library *library, const struct library_listener *listener)
 {
-    struct conclusion conclusion = {library, listener,
-                                    .kernel_count = HASH_COUNT(library->kernels)};
+    struct conclusion conclusion = {library, listener, .kernel_count = HASH_COUNT(library->kernels),
+                                    .target_count =
+                                        library->plan->device_count - library->plan->has_reference};
     for (uint32_t i = 0; i < library->plan->device_count; i++)
         count_support(&conclusion, i);
+    if (!library->plan->is_vendor)
+        variants_find(library);
     if (library->failed)
         return false;
-    sort_and_prune(library);
+    sort_and_prune(&conclusion);
     output_rows(&conclusion);
     output_findings(&conclusion);
     return true;

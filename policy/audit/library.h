@@ -6,6 +6,7 @@
 #pragma once
 
 #include "policy/audit/survey.h"
+#include "policy/audit/variant.h"
 #include "policy/rules/rule.h"
 #include "policy/rules/support.h"
 
@@ -33,13 +34,25 @@ struct library_finding {
     const struct device *device; /* NULL if it holds on any */
     const char *symbol;          /* NULL if it is about the library */
     const char *effect;          /* or NULL */
+    bool is_lack;                /* it says that the kernel is missing or empty */
+    enum variant variant;
+};
+
+struct library_facts {
+    size_t kernel_count;
+    struct code_target only_target; /* of all its images; zero if they differ */
+    bool has_ptx;
+    uint64_t runs; /* a bit for each device on which some kernel does */
+    uint64_t has_jit;
+    uint64_t has_unknown;
 };
 
 /* Their arguments are valid only during the call. */
 struct library_listener {
     void (*finding)(void *context, const struct library_finding *finding);
-    /* A cell for each device: first for the library, with no symbol, then for each kernel. */
-    void (*row)(void *context, const char *symbol, const enum support *cells);
+    /* Comes first. There is a cell for each device but the reference, here and for each kernel. */
+    void (*library)(void *context, const struct library_facts *facts, const enum support *cells);
+    void (*kernel)(void *context, const char *symbol, const enum support *cells);
     void *context;
 };
 

@@ -17,6 +17,7 @@ enum {
 struct audit_plan {
     const struct device *devices;
     size_t device_count; /* at most AUDIT_DEVICES */
+    bool has_reference;  /* the last device is there only to compare the others with */
     bool is_vendor;      /* one of NVIDIA's own */
     bool inventory;      /* read every image */
     bool advice;

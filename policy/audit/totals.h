@@ -16,9 +16,11 @@ struct shared_verdict {
 };
 
 struct audit_kernel {
-    const char *symbol; /* NULL for the one that stands for unread code and device functions */
-    uint32_t number;    /* in the order found */
-    bool has_choice;    /* the program picks among the modules that have it */
+    const char *symbol;      /* NULL for the one that stands for unread code and device functions */
+    uint32_t number;         /* in the order found */
+    bool has_choice;         /* the program picks among the modules that have it */
+    uint64_t likely_variant; /* each has a bit for the devices on which it is such a variant */
+    uint64_t named_variant;
     UT_hash_handle hh;
     uint8_t cells[]; /* an enum support, or NO_CELL, for each device */
 };
@@ -45,7 +47,10 @@ struct library {
     size_t note_count;
     size_t note_capacity;
     struct audit_link links[AUDIT_DEVICES];
-    int64_t toolkit; /* the newest seen, or UNKNOWN */
+    int64_t toolkit;                /* the newest seen, or UNKNOWN */
+    struct code_target only_target; /* of every image so far; zero if they differ */
+    bool has_images;
+    bool has_ptx;
     bool has_unread;
     bool failed; /* memory ran out */
 };

@@ -19,14 +19,20 @@ static void take_finding(void *context, const struct library_finding *finding)
         tally->explained[finding->device - tally->devices] = true;
 }
 
-static void take_row(void *context, const char *symbol, const enum support *cells)
+static void take_kernel(void *context, const char *symbol, const enum support *cells)
 {
-    struct tally *tally = context;
-    for (size_t i = 0; i < COUNT_OF(targets); i++) {
+    (void)context, (void)symbol;
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
         REQUIRE(cells[i] < SUPPORT_COUNT);
-        if (!symbol)
-            tally->cells[i] = cells[i];
-    }
+}
+
+static void take_library(void *context, const struct library_facts *facts,
+                         const enum support *cells)
+{
+    (void)facts;
+    struct tally *tally = context;
+    take_kernel(context, NULL, cells);
+    memcpy(tally->cells, cells, sizeof tally->cells);
 }
 
 static void read_wanted(struct survey *survey)
@@ -64,7 +70,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     /* A library is never said to fail without a finding that says why. */
     struct tally tally = {.devices = devices};
-    REQUIRE(library_conclude(library, &(struct library_listener){take_finding, take_row, &tally}));
+    const struct library_listener listener = {take_finding, take_library, take_kernel, &tally};
+    REQUIRE(library_conclude(library, &listener));
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         REQUIRE(tally.explained[i] || tally.cells[i] <= SUPPORT_JIT ||
                 tally.cells[i] == SUPPORT_UNKNOWN);

@@ -234,9 +234,11 @@ def test_only_object(mixed):
     assert result.code == 2 and "--only-object" in result.err
 
 
-def test_the_text_report_is_a_table_and_then_the_causes(mixed):
+def test_the_text_report_is_the_verdicts_a_table_and_then_the_causes(mixed):
     shared_library(mixed.with_name("libaddon.so"), "audit_addon.o")
-    lines = cuvet("audit", mixed.parent).out.splitlines()
+    verdicts, rest = cuvet("audit", mixed.parent).out.split("\n\n", 1)
+    assert verdicts.splitlines()[1].split()[:3] == ["T4", "fails", "libaddon.so"]
+    lines = rest.splitlines()
     assert lines[0].split() == ["t4", "a100", "a10", "rtx4090", "h100", "b200", "rtx5090"]
     assert (
         lines[1].split() == "libaddon.so FAILS native native native fallback fallback JIT".split()

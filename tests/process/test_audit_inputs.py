@@ -166,11 +166,12 @@ def test_a_broken_file_found_in_a_folder_is_unchecked(library, tmp_path):
 
 def test_no_gpu_code_is_not_a_pass(library, tmp_path):
     (tmp_path / "void").mkdir()
-    for path in (CUVET, tmp_path / "void"):
+    plain = shutil.which("true")
+    for path in (plain, tmp_path / "void"):
         result = cuvet("audit", path)
         assert (result.code, result.out) == (2, "") and "no GPU code" in result.err
-    beside = cuvet("audit", CUVET, library)
-    assert (beside.code, beside.err) == (0, f"cuvet: {CUVET}: no GPU code\n")
+    beside = cuvet("audit", plain, library)
+    assert (beside.code, beside.err) == (0, f"cuvet: {plain}: no GPU code\n")
 
 
 def test_control_characters_in_names_are_escaped(library, tmp_path):

@@ -11,7 +11,7 @@ import re
 from harness import BUILD, ROOT, cuvet, parse_log, run
 
 FIXTURE = ROOT / "tests/data/schema1.jsonl"
-VERDICTS = ROOT / "tests/data/schema1_verdicts.jsonl"
+LATER_FIXTURES = sorted(ROOT.glob("tests/data/schema1_*.jsonl"))
 STRING = r'("(?:[^"\\]|\\.)*")'
 ROW = rf"^RULE\(\w+,\s*{STRING},\s*(\w+),\s*(\w+),[\w\s|]+,\s*{STRING},\s*{STRING}\)"
 GROUPS = {name: name.title() for name in ("LAUNCH", "MEMORY", "CODE", "ATOMICS", "ADVICE")}
@@ -88,7 +88,7 @@ def documented(title):
 def written_now():
     steps = ("start", "find:registers:_Z5scalePf", "event:repair")
     live = run(BUILD / "unit/journal_script", *steps, env={"CUVET_OPTIONS": "format=jsonl"}).err
-    merged = cuvet("report", "--format=jsonl", FIXTURE, VERDICTS).out
+    merged = cuvet("report", "--format=jsonl", FIXTURE, *LATER_FIXTURES).out
     return parse_log(live + merged)
 
 

@@ -27,9 +27,11 @@ bool auditor_begin(struct auditor *auditor, const struct source *source)
     }
     auditor->object = source->name;
     auditor->read_errors = 0;
+    auditor->is_bare = module_format_of(source->file.bytes) != MODULE_UNKNOWN;
     auditor->plan = (struct audit_plan){
-        .devices = results->devices.items,
-        .device_count = results->devices.count,
+        .devices = results->judged,
+        .device_count = results->devices.count + options->reference.count,
+        .has_reference = options->reference.count > 0,
         .is_vendor = vendor_library(source->name),
         .inventory = options->kernels,
     };
@@ -118,7 +120,7 @@ void auditor_add(struct auditor *auditor, struct source *source)
 void auditor_end(struct auditor *auditor)
 {
     if (library_has_code(auditor->library))
-        results_library(auditor->results, auditor->object, auditor->library);
+        results_library(auditor->results, auditor->object, auditor->is_bare, auditor->library);
     library_close(auditor->library);
     auditor->library = NULL;
 }

@@ -11,6 +11,7 @@ struct auditor {
     struct audit_plan plan;
     struct library *library; /* NULL between libraries */
     const char *object;
+    bool is_bare;       /* the library is a cubin, PTX or a fat binary */
     size_t read_errors; /* about this library */
 };
 

@@ -13,8 +13,9 @@ int command_audit(const struct options *options, size_t count, char *const *argu
     struct error error;
     if (!count)
         return command_fail("name a file or a folder to audit; see `cuvet audit --help`");
-    if (devices.count > AUDIT_DEVICES)
-        return command_fail("an audit takes at most %d targets", AUDIT_DEVICES);
+    if (devices.count + options->reference.count > AUDIT_DEVICES)
+        return command_fail("an audit takes at most %d targets%s", AUDIT_DEVICES,
+                            options->reference.count ? ", the reference included" : "");
     if (!devices.count) {
         for (size_t i = 0; i < COUNT_OF(usual); i++)
             if (!catalog_find(usual_ids[i], &usual[i], &error))

@@ -12,6 +12,7 @@ enum {
 
 struct family {
     char name[LONGEST_NAME + 1]; /* of its first kernel */
+    const char *first;
     bool is_cut;
     size_t stem;   /* the length of what comes before the template or function arguments */
     size_t device; /* the latest */
@@ -19,7 +20,7 @@ struct family {
     size_t most; /* on any one device */
 };
 
-static size_t stem_of(const char *kernel)
+size_t families_stem(const char *kernel)
 {
     static const char anonymous[] = "(anonymous namespace)";
     size_t length = strcspn(kernel, "<(");
@@ -30,7 +31,7 @@ static size_t stem_of(const char *kernel)
 
 bool families_add(struct families *families, const char *kernel, size_t device)
 {
-    const size_t stem = stem_of(kernel);
+    const size_t stem = families_stem(kernel);
     size_t at = 0;
     while (at < families->count && (families->items[at].stem != stem ||
                                     memcmp(families->items[at].name, kernel, stem) != 0))
@@ -41,7 +42,8 @@ bool families_add(struct families *families, const char *kernel, size_t device)
         return false;
     struct family *family = &families->items[at];
     if (at == families->count) {
-        *family = (struct family){.stem = stem, .is_cut = strlen(kernel) > LONGEST_NAME};
+        *family =
+            (struct family){.first = kernel, .stem = stem, .is_cut = strlen(kernel) > LONGEST_NAME};
         memcpy(family->name, kernel, strnlen(kernel, LONGEST_NAME));
         families->count++;
     }
@@ -85,6 +87,13 @@ void families_write(const struct families *families, struct text *out)
     }
     plain_line(out, "", families->count > SHOWN ? "and others" : NULL);
     text_close(&line);
+}
+
+const char *families_largest(const struct families *families, size_t *count)
+{
+    const struct family *largest = next_largest(families, NULL);
+    *count = largest ? largest->most : 0;
+    return largest ? largest->first : NULL;
 }
 
 bool families_are_all_named(const struct families *families)

@@ -12,11 +12,17 @@ struct families {
     size_t capacity;
 };
 
-/* Takes a demangled name. Those for one device must come together. False if memory ran out. */
+/* The length of a demangled name without its template and function arguments, cut if long. */
+size_t families_stem(const char *kernel);
+
+/* Borrows a demangled name. Those for one device must come together. False if memory ran out. */
 bool families_add(struct families *families, const char *kernel, size_t device);
 
 /* The largest few, a line each. */
 void families_write(const struct families *families, struct text *out);
+
+/* The first kernel of the largest, and its size; or NULL and 0. */
+const char *families_largest(const struct families *families, size_t *count);
 
 /* Whether those lines name every kernel. */
 bool families_are_all_named(const struct families *families);

@@ -9,18 +9,28 @@
 #include <unistd.h>
 
 #include "shim/cli/audit/members.h"
+#include "shim/cli/audit/unseen.h"
 
 struct inputs {
     struct auditor *auditor;
     struct results *results;
-    void *seen;               /* a tsearch() tree of identities */
-    size_t repeats;           /* files and folders that had been seen */
+    void *seen;               /* a tsearch() tree of struct seen */
+    size_t repeats;           /* files whose code an earlier input had led to */
     struct string_list links; /* followed last, so that a library goes by its own name */
     uint64_t allowance;       /* for the archive on disk that is being read */
 };
 
 struct file_id {
     uint64_t device, inode;
+};
+
+/* A file or folder that has been met. */
+struct seen {
+    struct file_id id;
+    size_t input;       /* the latest that led to it */
+    size_t first, end;  /* what was collected from a file */
+    size_t path_length; /* of the name by which it was audited */
+    bool is_audited;
 };
 
 static void audit_source(struct inputs *inputs, struct source *source, int depth);
@@ -35,8 +45,12 @@ static void audit_members(struct inputs *inputs, struct source *source, int dept
     if (depth >= LIMIT_ARCHIVE_DEPTH) {
         error_write(&error, "archives are nested more than %d deep", LIMIT_ARCHIVE_DEPTH);
     } else if (members_open(&members, &error)) {
-        while ((step = members_next(&members, &member, &error)) == MEMBER_READY) {
-            audit_source(inputs, &member, depth + 1);
+        while ((step = members_next(&members, &member, &error)) == MEMBER_READY ||
+               step == MEMBER_PASSED) {
+            if (step == MEMBER_READY)
+                audit_source(inputs, &member, depth + 1);
+            else
+                results_look_for_unseen(inputs->results, member.name, text_span(&members.python));
             file_close(&member.file);
         }
     }
@@ -62,6 +76,8 @@ static void audit_source(struct inputs *inputs, struct source *source, int depth
     const bool is_library = kind != SOURCE_PACKAGE && !auditor->library;
     if (is_library && !auditor_begin(auditor, source))
         return;
+    if (is_library && kind == SOURCE_CODE)
+        results_look_for_unseen(inputs->results, source->name, source->file.bytes);
     if (kind == SOURCE_CODE)
         auditor_add(auditor, source);
     else
@@ -82,18 +98,26 @@ static int compare_file_ids(const void *a, const void *b)
     return memcmp(a, b, sizeof(struct file_id));
 }
 
-static bool is_new(struct inputs *inputs, const struct stat *status)
+/* NULL if this input has led to it before. Each input's verdict needs all that it leads to. */
+static struct seen *meet(struct inputs *inputs, const char *path, const struct stat *status)
 {
-    struct file_id *file_id = malloc(sizeof *file_id), **kept = NULL;
-    if (file_id) {
-        *file_id = (struct file_id){status->st_dev, status->st_ino};
-        kept = tsearch(file_id, &inputs->seen, compare_file_ids);
+    const size_t input = inputs->results->collected.inputs.count;
+    struct seen *seen = malloc(sizeof *seen), **kept = NULL;
+    if (seen) {
+        *seen = (struct seen){.id = {status->st_dev, status->st_ino}, .input = input};
+        kept = tsearch(seen, &inputs->seen, compare_file_ids);
     }
-    if (kept && *kept == file_id)
-        return true;
-    free(file_id);
-    inputs->repeats += kept != NULL;
-    return !kept;
+    if (kept && *kept == seen)
+        return seen;
+    free(seen);
+    if (!kept) {
+        results_unread(inputs->results, path, true, "out of memory");
+        return NULL;
+    }
+    if ((*kept)->input == input)
+        return NULL;
+    (*kept)->input = input;
+    return *kept;
 }
 
 static bool may_hold_gpu_code(struct inputs *inputs, const char *path, bool named)
@@ -121,6 +145,47 @@ static void audit_file(struct inputs *inputs, const char *path, bool named)
     file_close(&source.file);
 }
 
+static void audit_once(struct inputs *inputs, const char *path, bool named, struct seen *seen)
+{
+    struct collected *collected = &inputs->results->collected;
+    if (seen->is_audited) {
+        collected_repeat(collected, seen->first, seen->end, seen->path_length, path);
+        inputs->repeats += seen->end > seen->first;
+        return;
+    }
+    seen->first = collected->file_count;
+    audit_file(inputs, path, named);
+    seen->end = collected->file_count;
+    seen->path_length = strlen(path);
+    seen->is_audited = true;
+}
+
+/* Python that cannot be read hides no compiled code, so it is passed over. */
+static void look_for_unseen(struct inputs *inputs, const char *path)
+{
+    uint8_t *bytes = unseen_needs_text(path) && filter_wants_object(inputs->results->options, path)
+                         ? malloc(UNSEEN_PYTHON_BYTES)
+                         : NULL;
+    const int fd = bytes ? open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY) : -1;
+    const ssize_t got = fd < 0 ? 0 : read(fd, bytes, UNSEEN_PYTHON_BYTES);
+    if (fd >= 0)
+        close(fd);
+    results_look_for_unseen(inputs->results, path, span_of(bytes, (size_t)max64(got, 0)));
+    free(bytes);
+}
+
+static void audit_regular(struct inputs *inputs, const char *path, bool named,
+                          const struct stat *status)
+{
+    if (!may_hold_gpu_code(inputs, path, named)) {
+        look_for_unseen(inputs, path);
+        return;
+    }
+    struct seen *seen = meet(inputs, path, status);
+    if (seen)
+        audit_once(inputs, path, named, seen);
+}
+
 static void audit_path(struct inputs *inputs, const char *path, bool named, bool follow);
 
 static int is_child(const struct dirent *entry)
@@ -135,6 +200,10 @@ static void audit_folder(struct inputs *inputs, const char *path, bool named)
     if (count < 0) {
         cannot_read(inputs, path, named);
         return;
+    }
+    for (int i = 0; named && i < count; i++) {
+        const char *ending = strrchr(entries[i]->d_name, '.');
+        inputs->results->collected.input_is_site |= ending && strcmp(ending, ".dist-info") == 0;
     }
     struct text child = {0};
     const char *slash = path[strlen(path) - 1] == '/' ? "" : "/";
@@ -162,14 +231,13 @@ static void audit_path(struct inputs *inputs, const char *path, bool named, bool
         if (!string_list_add(&inputs->links, path))
             results_unread(inputs->results, path, true, "out of memory");
     } else if (S_ISDIR(status.st_mode)) {
-        if (is_new(inputs, &status))
+        if (meet(inputs, path, &status))
             audit_folder(inputs, path, named);
     } else if (!S_ISREG(status.st_mode)) {
         if (named) /* a pipe, say */
             audit_file(inputs, path, true);
-    } else if ((named || status.st_size) && may_hold_gpu_code(inputs, path, named) &&
-               is_new(inputs, &status)) {
-        audit_file(inputs, path, named);
+    } else if (named || status.st_size) {
+        audit_regular(inputs, path, named, &status);
     }
 }
 
@@ -184,6 +252,8 @@ void inputs_audit(struct auditor *auditor, char *const *paths)
 {
     struct inputs inputs = {.auditor = auditor, .results = auditor->results};
     for (; *paths; paths++) {
+        if (!collected_begin_input(&inputs.results->collected, *paths))
+            continue;
         const size_t before = inputs_counted(&inputs);
         audit_path(&inputs, *paths, true, true);
         for (size_t i = 0; i < inputs.links.count; i++)

@@ -3,5 +3,5 @@
 
 #include "shim/cli/audit/auditor.h"
 
-/* `paths` ends in NULL. A file that several paths or links lead to is audited once. */
+/* `paths` ends in NULL. A file that several paths or links lead to is read once. */
 void inputs_audit(struct auditor *auditor, char *const *paths);

@@ -8,6 +8,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "shim/cli/audit/unseen.h"
+
 enum {
     CHUNK = 256 << 10
 };
@@ -42,6 +44,7 @@ void members_close(struct members *members)
 {
     archive_read_free(members->archive);
     text_close(&members->name);
+    text_close(&members->python);
 }
 
 static bool charge_allowance(struct members *members, int64_t size, struct error *error)
@@ -137,6 +140,29 @@ static bool name_member(struct members *members, struct archive_entry *entry, st
     return !members->name.failed || error_set(error, "out of memory");
 }
 
+static bool read_python(struct members *members, struct span head, int64_t stated,
+                        struct error *error)
+{
+    uint8_t chunk[16 << 10];
+    text_clear(&members->python);
+    if (!unseen_needs_text(members->name.data))
+        return true;
+    /* No more than the stated size is read, since only that has been charged. */
+    const size_t most = (size_t)min64(stated, UNSEEN_PYTHON_BYTES);
+    for (struct span piece = head; piece.size;) {
+        text_append(&members->python, piece.data, piece.size);
+        if (members->python.failed)
+            return error_set(error, "out of memory");
+        const la_ssize_t got = members->python.size < most
+                                   ? archive_read_data(members->archive, chunk, sizeof chunk)
+                                   : 0;
+        if (got < 0)
+            return damaged(members, error);
+        piece = span_of(chunk, (size_t)got);
+    }
+    return true;
+}
+
 enum member_step members_next(struct members *members, struct source *member, struct error *error)
 {
     for (;;) {
@@ -164,9 +190,9 @@ enum member_step members_next(struct members *members, struct source *member, st
             return MEMBER_FAILED;
         }
         const struct span head = span_of(start, (size_t)got);
-        if (!source_may_hold_gpu_code(members->name.data, head))
-            continue;
         *member = (struct source){.name = members->name.data, .named = members->source->named};
+        if (!source_may_hold_gpu_code(members->name.data, head))
+            return read_python(members, head, stated, error) ? MEMBER_PASSED : MEMBER_FAILED;
         return extract(members, head, stated, &member->file, error) ? MEMBER_READY : MEMBER_FAILED;
     }
 }

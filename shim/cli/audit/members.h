@@ -1,4 +1,4 @@
-/* Takes out of an archive, one at a time, the members that may hold GPU code. */
+/* Goes through an archive's members, and unpacks those that may hold GPU code. */
 #pragma once
 
 #include "shim/cli/audit/progress.h"
@@ -17,10 +17,12 @@ struct members {
     struct progress *progress;
     uint64_t *allowance; /* bytes that may still come out; shared with the archives around it */
     struct text name;
+    struct text python; /* the text of a member that was passed over, if unseen_in() needs it */
 };
 
 enum member_step {
-    MEMBER_READY, /* close its file; its name lasts until the next step */
+    MEMBER_READY,  /* close its file; its name lasts until the next step */
+    MEMBER_PASSED, /* it holds no GPU code, and has only its name and `python` */
     MEMBER_END,
     MEMBER_FAILED /* and the rest of the archive with it */
 };

@@ -6,7 +6,7 @@
 
 enum {
     /* Past this, libraries that run natively everywhere are counted and not listed. */
-    SCREEN_ROWS = 30,
+    SCREEN_ROWS = 12,
     GAP = 2
 };
 
@@ -14,13 +14,14 @@ static const struct {
     const char *word;
     const char *colour; /* an SGR parameter */
     const char *meaning;
-} cell_styles[SUPPORT_COUNT] = {
+} cell_styles[CELL_COUNT] = {
     [SUPPORT_NATIVE] = {"native", "32", NULL},
     [SUPPORT_JIT] = {"JIT", "36", "compiled from PTX at start-up"},
     [SUPPORT_FALLBACK] = {"fallback", "35", "runs with --fallback auto"},
     [SUPPORT_UNKNOWN] = {"unknown", "33", "not all could be read"},
     [SUPPORT_PARTIAL] = {"in part", "33", "some kernels are missing or empty"},
     [SUPPORT_FAILS] = {"FAILS", "1;31", NULL},
+    [CELL_NOT_MEANT] = {"-", "2", "meant for another GPU"},
 };
 
 struct layout {
@@ -28,18 +29,17 @@ struct layout {
     size_t folder; /* the length of the folder that all the rows share */
     size_t name_width;
     size_t widths[AUDIT_DEVICES];
-    bool used[SUPPORT_COUNT];
+    bool used[CELL_COUNT];
     bool colour;
 };
 
-bool table_add(struct table *table, const char *object, const enum support *cells, size_t count)
+bool table_add(struct table *table, const char *object, const uint8_t *cells, size_t count)
 {
     if (!ARRAY_RESERVE(table->rows, table->capacity, table->count + 1))
         return false;
     struct table_row *row = &table->rows[table->count];
     *row = (struct table_row){.object = strdup(object)};
-    for (size_t i = 0; i < count; i++)
-        row->cells[i] = (uint8_t)cells[i];
+    memcpy(row->cells, cells, count);
     table->count += row->object != NULL;
     return row->object != NULL;
 }
@@ -136,7 +136,7 @@ void table_write(const struct table *table, struct device_list devices, bool col
     if (listed < table->count)
         text_printf(out, "%zu%s run natively on all of these\n", table->count - listed,
                     listed ? " more" : " libraries");
-    for (size_t i = 0; i < SUPPORT_COUNT; i++)
+    for (size_t i = 0; i < CELL_COUNT; i++)
         if (layout.used[i] && cell_styles[i].meaning)
             text_printf(out, "  %s: %s\n", cell_styles[i].word, cell_styles[i].meaning);
     text_puts(out, "\n");

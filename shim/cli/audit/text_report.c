@@ -2,224 +2,195 @@
 
 #include "policy/base/array.h"
 #include "policy/base/vendor.h"
-#include "shim/cli/audit/families.h"
+#include "shim/cli/audit/answer.h"
+#include "shim/cli/audit/cause.h"
 #include "shim/cli/audit/table.h"
-#include "shim/common/record/escape.h"
-#include "shim/common/record/formats.h"
-#include "shim/common/system/path.h"
 
 enum {
-    EXAMPLES = 3,
-    CAUSES_IN_FULL = 8 /* the rest get a line each */
+    /* Causes are given in full while they fit in so many lines. The others get a line each. */
+    LINES_IN_FULL = 24,
+    LINES_IN_FULL_FOR_ONE_LIBRARY = 160,
+    CAUSES_IN_BRIEF = 24
 };
 
-/* The findings of one rule and severity in one library. */
-struct cause {
-    enum rule_id rule;
-    enum severity severity;
-    char *object;
-    char *effect;
-    struct string_list messages; /* the first few that differ, as with the fixes */
-    struct string_list fixes;
-    struct families kernels;
-    size_t first_device;
-    size_t last_device;
-    bool on_device[AUDIT_DEVICES];
-    uint32_t kernel_counts[AUDIT_DEVICES + 1]; /* the last is for findings with no device */
-};
-
-struct text_report {
-    struct device_list devices;
-    struct table table;
+struct report {
+    const struct judging *judging;
+    bool is_close_look; /* at one library, which the user named or picked with --only-object */
     struct cause *causes;
     size_t count;
     size_t capacity;
+    size_t unlisted;      /* findings of causes past what can be shown */
+    size_t variant_notes; /* nobody can act on these or the next, so they get one line each */
+    bool vendor_notes[RULE_COUNT];
+    size_t counts[SEVERITY_ERROR + 1]; /* of the causes */
     bool failed;
 };
 
-struct text_report *text_report_open(struct device_list devices)
+/* Kernels that are variants of working ones, and those that NVIDIA leaves out, do not count. */
+static uint8_t cell_for(const struct question *question, const struct group *group)
 {
-    struct text_report *report = calloc(1, sizeof *report);
-    if (report)
-        report->devices = devices;
-    return report;
+    const struct answer answer = answer_for_group(question, group);
+    if (!answer.file)
+        return CELL_NOT_MEANT;
+    const uint8_t cell = answer.file->cells[question->index];
+    if (cell != SUPPORT_PARTIAL || answer.result != RESULT_OK || answer.lacking)
+        return cell;
+    return answer.from_ptx ? SUPPORT_JIT : SUPPORT_NATIVE;
 }
 
-void text_report_close(struct text_report *report)
+static void put_table(const struct judging *judging, bool colour, struct text *out)
 {
-    if (!report)
-        return;
-    for (size_t i = 0; i < report->count; i++) {
-        struct cause *cause = &report->causes[i];
-        free(cause->object);
-        free(cause->effect);
-        string_list_close(&cause->messages);
-        string_list_close(&cause->fixes);
-        families_close(&cause->kernels);
-    }
-    free(report->causes);
-    table_close(&report->table);
-    free(report);
-}
-
-void text_report_row(struct text_report *report, const char *object, const enum support *cells)
-{
-    report->failed |= !table_add(&report->table, object, cells, report->devices.count);
-}
-
-static struct cause *cause_for(struct text_report *report, const struct finding *finding,
-                               size_t device)
-{
-    for (size_t i = report->count; i-- && strcmp(report->causes[i].object, finding->object) == 0;)
-        if (report->causes[i].rule == finding->rule &&
-            report->causes[i].severity == finding->severity)
-            return &report->causes[i];
-    if (!ARRAY_RESERVE(report->causes, report->capacity, report->count + 1))
-        return NULL;
-    struct cause *cause = &report->causes[report->count];
-    *cause = (struct cause){.rule = finding->rule,
-                            .severity = finding->severity,
-                            .object = strdup(finding->object),
-                            .first_device = device,
-                            .last_device = SIZE_MAX};
-    if (!cause->object)
-        return NULL;
-    report->count++;
-    /* A kernel's line says enough; a whole library's finding has its count here. */
-    if (finding->effect && !finding->kernel)
-        cause->effect = strdup(finding->effect);
-    return cause;
-}
-
-static void keep(struct text_report *report, struct string_list *list, size_t most,
-                 const char *string)
-{
-    if (string && list->count < most && !string_list_has(list, string))
-        report->failed |= !string_list_add(list, string);
-}
-
-/* These name the flag or the driver that each device needs. */
-static bool has_fix_by_device(enum rule_id rule)
-{
-    return rule == RULE_NO_KERNEL_IMAGE || rule == RULE_PTX_TOO_NEW || rule == RULE_PTX_JIT ||
-           rule == RULE_DRIVER_TOO_OLD;
-}
-
-void text_report_finding(struct text_report *report, const struct finding *finding,
-                         const struct device *device)
-{
-    const size_t index = device ? (size_t)(device - report->devices.items) : AUDIT_DEVICES;
-    struct cause *cause = cause_for(report, finding, index);
-    if (!cause) {
-        report->failed = true;
-        return;
-    }
-    if (index == cause->first_device)
-        keep(report, &cause->messages, EXAMPLES, finding->message);
-    if (index != cause->last_device)
-        keep(report, &cause->fixes, has_fix_by_device(finding->rule) ? AUDIT_DEVICES : 1,
-             finding->fix);
-    if (finding->kernel && !families_add(&cause->kernels, finding->kernel, index))
-        report->failed = true;
-    cause->last_device = index;
-    cause->kernel_counts[index] += finding->kernel != NULL;
-    if (device)
-        cause->on_device[index] = true;
-}
-
-/* "t4 (12 kernels), a100 (3)". Nothing if no device or count applies. */
-static void write_devices(const struct text_report *report, const struct cause *cause,
-                          struct text *out)
-{
-    bool has_unit = false;
-    for (size_t i = 0; i < report->devices.count; i++) {
-        if (!cause->on_device[i])
+    struct table table = {0};
+    for (size_t i = 0; i < judging->grouping->group_count; i++) {
+        const struct group *group = &judging->grouping->groups[i];
+        uint8_t cells[AUDIT_DEVICES];
+        if (group->files[0]->is_repeat)
             continue;
-        text_printf(out, "%s%s", out->size ? ", " : "", report->devices.items[i].id);
-        if (cause->kernel_counts[i] > 1 || (cause->kernel_counts[i] && cause->kernels.count > 1)) {
-            const char *unit = cause->kernel_counts[i] == 1 ? " kernel" : " kernels";
-            text_printf(out, " (%u%s)", cause->kernel_counts[i], has_unit ? "" : unit);
-            has_unit = true;
+        for (uint32_t device = 0; device < judging->devices.count; device++) {
+            const struct question question = judging_question(judging, device);
+            cells[device] = cell_for(&question, group);
+        }
+        out->failed |= !table_add(&table, group->name, cells, judging->devices.count);
+    }
+    table_write(&table, judging->devices, colour, out);
+    table_close(&table);
+}
+
+static struct cause *cause_for(struct report *report, const char *object,
+                               const struct held_finding *held)
+{
+    for (size_t i = report->count; i-- && report->causes[i].object == object;) {
+        const struct held_finding *first = report->causes[i].first;
+        if (first->finding.rule == held->finding.rule &&
+            first->finding.severity == held->finding.severity && first->variant == held->variant)
+            return &report->causes[i];
+    }
+    if (report->counts[held->finding.severity] > LINES_IN_FULL + CAUSES_IN_BRIEF)
+        return NULL;
+    report->failed |= !ARRAY_RESERVE(report->causes, report->capacity, report->count + 1);
+    if (report->failed)
+        return NULL;
+    report->counts[held->finding.severity]++;
+    report->causes[report->count] = (struct cause){.first = held, .object = object};
+    return &report->causes[report->count++];
+}
+
+static void add_finding(struct report *report, const char *object, const struct held_finding *held)
+{
+    const struct finding *finding = &held->finding;
+    const bool is_foldable = !report->is_close_look && finding->severity == SEVERITY_NOTE &&
+                             finding->rule != RULE_UNCHECKED;
+    if (is_foldable && vendor_library(finding->object)) {
+        report->vendor_notes[finding->rule] = true;
+    } else if (is_foldable && held->variant == VARIANT_NAMED) {
+        report->variant_notes++;
+    } else {
+        struct cause *cause = cause_for(report, object, held);
+        report->unlisted += !cause;
+        report->failed |= cause && !cause_add(cause, held);
+    }
+}
+
+static void add_package(struct report *report, const struct package *package)
+{
+    const struct group *group = package->groups;
+    /* A package's libraries come first, in the order of their groups. */
+    for (size_t i = 0; i < package->file_count; i++) {
+        const struct audited_file *file = package->files[i];
+        const char *object = file->object;
+        if (file->kind == FILE_LIBRARY) {
+            group += &package->files[i] == group->files + group->count;
+            object = group->target.arch ? object : group->name;
+        }
+        for (size_t k = 0; !file->is_repeat && k < file->finding_count; k++) {
+            const struct held_finding *held =
+                &report->judging->collected->findings[file->first_finding + k];
+            if (held->disposition == FINDING_SHOWN)
+                add_finding(report, object, held);
         }
     }
-    if (!out->size && cause->kernel_counts[AUDIT_DEVICES] > EXAMPLES)
-        text_printf(out, "any (%u kernels)", cause->kernel_counts[AUDIT_DEVICES]);
 }
 
-static void put_in_full(const struct cause *cause, const char *devices,
-                        const struct record_style *style, struct text *out)
+static size_t lines_in(const struct text *text)
 {
-    plain_finding(out, style,
-                  &(struct finding){.rule = cause->rule,
-                                    .severity = cause->severity,
-                                    .message = cause->messages.items[0],
-                                    .object = cause->object});
-    plain_line(out, "device", *devices ? devices : NULL);
-    families_write(&cause->kernels, out);
-    for (size_t i = 1; i < cause->messages.count; i++)
-        plain_line(out, i > 1 ? "" : "also", cause->messages.items[i]);
-    plain_line(out, "effect", cause->effect);
-    for (size_t i = 0; i < cause->fixes.count; i++)
-        plain_line(out, i ? "" : "fix", cause->fixes.items[i]);
+    size_t lines = 0;
+    for (size_t i = 0; i < text->size; i++)
+        lines += text->data[i] == '\n';
+    return lines;
 }
 
-static void put_in_brief(const struct cause *cause, const char *devices, struct text *out)
+/* False if some finding was left out. */
+static bool put_causes(const struct report *report, const struct record_style *style,
+                       struct text *out)
 {
-    text_printf(out, "cuvet: %s: %s in ", severity_name(cause->severity), rules[cause->rule].id);
-    escape_terminal(out, path_base(cause->object));
-    text_puts(out, *devices ? " on " : ": ");
-    escape_terminal(out, *devices ? devices : cause->messages.items[0]);
-    text_puts(out, "\n");
+    const struct device_list devices = report->judging->devices;
+    const size_t room = report->is_close_look ? LINES_IN_FULL_FOR_ONE_LIBRARY : LINES_IN_FULL;
+    size_t lines = 0, in_brief = 0;
+    bool is_whole = !report->unlisted;
+    struct text full = {0};
+    for (int severity = SEVERITY_ERROR; severity >= SEVERITY_NOTE; severity--) {
+        for (const struct cause *cause = report->causes; cause < report->causes + report->count;
+             cause++) {
+            if ((int)cause->first->finding.severity != severity)
+                continue;
+            text_clear(&full);
+            const bool says_all = cause_put_in_full(cause, devices, style, &full);
+            const bool fits = lines + lines_in(&full) <= room || (!lines && cause->first->is_fatal);
+            out->failed |= full.failed;
+            if (fits && (report->is_close_look || cause->first->variant == VARIANT_NONE)) {
+                text_append(out, full.data, full.size);
+                lines += lines_in(&full);
+                is_whole &= says_all;
+                continue;
+            }
+            if (in_brief++ < CAUSES_IN_BRIEF)
+                cause_put_in_brief(cause, devices, out);
+            is_whole = false;
+        }
+    }
+    text_close(&full);
+    if (in_brief > CAUSES_IN_BRIEF || report->unlisted)
+        text_puts(out, "There are more causes than these.\n");
+    return is_whole;
 }
 
-/* Nobody can act on these, so they share one line unless only one library is audited. */
-static bool is_vendor_note(const struct text_report *report, const struct cause *cause)
+static void put_folded_notes(const struct report *report, struct text *out)
 {
-    return report->table.count > 1 && cause->severity == SEVERITY_NOTE &&
-           cause->rule != RULE_UNCHECKED && vendor_library(cause->object);
-}
-
-static void put_vendor_notes(const struct text_report *report, struct text *out)
-{
-    bool has_rule[RULE_COUNT] = {false};
-    for (size_t i = 0; i < report->count; i++)
-        has_rule[report->causes[i].rule] |= is_vendor_note(report, &report->causes[i]);
+    if (report->variant_notes)
+        text_printf(out, "cuvet: note: %zu %s about kernels, files or builds for other GPUs\n",
+                    report->variant_notes, report->variant_notes == 1 ? "note is" : "notes are");
     size_t said = 0;
     for (size_t rule = 0; rule < RULE_COUNT; rule++)
-        if (has_rule[rule])
+        if (report->vendor_notes[rule])
             text_printf(out, "%s%s",
                         said++ ? ", " : "cuvet: note: in NVIDIA's libraries: ", rules[rule].id);
     text_puts(out, said ? "\n" : "");
 }
 
-void text_report_write(const struct text_report *report, const struct record_style *style,
+static bool is_close_look(const struct judging *judging)
+{
+    const struct grouping *grouping = judging->grouping;
+    if (grouping->group_count != 1)
+        return false;
+    const struct audited_file *file = grouping->groups[0].files[0];
+    return judging->options->only_objects.count || !file->object[file->own_part];
+}
+
+void text_report_write(const struct judging *judging, const struct record_style *style,
                        struct text *out)
 {
-    out->failed |= report->failed;
-    if (report->failed)
-        return;
-    table_write(&report->table, report->devices, style->colour, out);
-    struct text devices = {0};
-    size_t shown = 0;
-    bool has_more = false;
-    for (int severity = SEVERITY_ERROR; severity >= SEVERITY_NOTE; severity--) {
-        for (size_t i = 0; i < report->count; i++) {
-            const struct cause *cause = &report->causes[i];
-            if ((int)cause->severity != severity || is_vendor_note(report, cause))
-                continue;
-            text_clear(&devices);
-            write_devices(report, cause, &devices);
-            has_more |= !families_are_all_named(&cause->kernels) || shown >= CAUSES_IN_FULL;
-            if (shown++ < CAUSES_IN_FULL)
-                put_in_full(cause, text_string(&devices), style, out);
-            else
-                put_in_brief(cause, text_string(&devices), out);
-        }
-    }
-    text_close(&devices);
-    put_vendor_notes(report, out);
-    if (has_more)
+    struct report report = {.judging = judging, .is_close_look = is_close_look(judging)};
+    put_table(judging, style->colour, out);
+    for (size_t i = 0; i < judging->grouping->package_count; i++)
+        add_package(&report, &judging->grouping->packages[i]);
+    out->failed |= report.failed;
+    const bool is_whole = report.failed || put_causes(&report, style, out);
+    put_folded_notes(&report, out);
+    if (!is_whole || report.variant_notes)
         text_puts(
             out,
             "For every finding, use --format html or jsonl; for one library, --only-object.\n");
+    for (size_t i = 0; i < report.count; i++)
+        cause_close(&report.causes[i]);
+    free(report.causes);
 }

@@ -24,7 +24,28 @@ struct verdict_record verdict_record_of(const char *device, enum result result, 
                                    .uncomputed_reads = NO_NUMBER};
 }
 
-bool verdict_same_input(const struct verdict_record *a, const struct verdict_record *b)
+static bool is_same(const char *a, const char *b)
 {
-    return a->input && b->input ? strcmp(a->input, b->input) == 0 : a->input == b->input;
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+/* An audit has at most this many devices, and a longer row would be slow to write. */
+enum {
+    LONGEST_ROW = 64
+};
+
+bool verdict_next_row(struct verdict_list *rest, struct verdict_list *row)
+{
+    if (!rest->count)
+        return false;
+    const struct verdict_record *first = rest->items;
+    size_t count = 1;
+    while (count < rest->count && count < LONGEST_ROW &&
+           is_same(first[count].input, first->input) &&
+           is_same(first[count].package, first->package) &&
+           is_same(first[count].library, first->library))
+        count++;
+    *row = (struct verdict_list){first, count};
+    *rest = (struct verdict_list){first + count, rest->count - count};
+    return true;
 }

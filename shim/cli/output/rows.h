@@ -51,19 +51,29 @@ struct verdict_record {
     int64_t uncomputed_reads;
 
     /* From `audit`. */
-    const char *input; /* the wheel, folder or file as it was named */
+    const char *input;   /* the wheel, folder or file as it was named */
+    const char *package; /* the path of a part of the input that the verdict is about; or NULL */
+    const char *library; /* the same, for a part of the package or the input */
+    const char *unseen;  /* what it holds that compiles at run time */
+    bool accepted;       /* it fails, but by no finding that counts in the exit status */
 };
 
 /* All that it is not given does not apply. */
 struct verdict_record verdict_record_of(const char *device, enum result result, const char *reason);
 
-bool verdict_same_input(const struct verdict_record *a, const struct verdict_record *b);
+static inline bool verdict_is_part(const struct verdict_record *verdict)
+{
+    return verdict->package || verdict->library;
+}
 
-/* Those of one input stand together. */
+/* An input comes before its packages, and each of them before its libraries. */
 struct verdict_list {
     const struct verdict_record *items;
     size_t count;
 };
+
+/* Takes the verdicts on one subject, for its devices, off the front. False if none are left. */
+bool verdict_next_row(struct verdict_list *rest, struct verdict_list *row);
 
 /* What `report` read. */
 struct coverage {

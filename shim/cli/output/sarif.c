@@ -220,6 +220,8 @@ static void sarif_verdicts(struct output *output, struct verdict_list verdicts)
     struct json_writer *json = &((struct sarif *)output->state)->properties;
     jw_open(json, "verdicts", '[');
     for (size_t i = 0; i < verdicts.count; i++) {
+        if (verdicts.items[i].library)
+            continue;
         jw_open(json, NULL, '{');
         output_verdict_fields(json, &verdicts.items[i]);
         jw_close(json, '}');

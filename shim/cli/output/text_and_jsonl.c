@@ -86,6 +86,12 @@ void output_verdict_fields(struct json_writer *json, const struct verdict_record
     jw_number(json, "capacity", verdict->capacity);
     jw_number(json, "uncomputed_reads", verdict->uncomputed_reads);
     jw_string(json, "input", verdict->input);
+    jw_string(json, "unseen", verdict->unseen);
+    jw_flag(json, "accepted", verdict->accepted);
+    if (verdict_is_part(verdict)) {
+        jw_string(json, "package", verdict->package);
+        jw_string(json, "library", verdict->library);
+    }
 }
 
 void output_finding_fields(struct json_writer *json, const struct finding *finding,
@@ -117,7 +123,8 @@ void output_summary_fields(struct json_writer *json, const struct summary *summa
 static void line_verdicts(struct output *output, struct verdict_list verdicts)
 {
     for (size_t i = 0; i < verdicts.count; i++) {
-        struct json_writer json = jsonl_begin(&output->pending, NULL, "verdict");
+        const char *type = verdict_is_part(&verdicts.items[i]) ? "part" : "verdict";
+        struct json_writer json = jsonl_begin(&output->pending, NULL, type);
         output_verdict_fields(&json, &verdicts.items[i]);
         jsonl_end(&json);
     }

@@ -18,6 +18,7 @@ bool verdict_store_add(struct verdict_store *store, const struct verdict_record 
 {
     struct verdict_record copy = *verdict;
     if (!keep(store, &copy.device) || !keep(store, &copy.reason) || !keep(store, &copy.input) ||
+        !keep(store, &copy.package) || !keep(store, &copy.library) || !keep(store, &copy.unseen) ||
         !ARRAY_RESERVE(store->items, store->capacity, store->count + 1))
         return false;
     store->items[store->count++] = copy;

@@ -1,4 +1,4 @@
-/* Verdicts as text: one aligned line for each device, under the name of its input. */
+/* Verdicts as text: an aligned line for each device, and a matrix for packages or many inputs. */
 #pragma once
 
 #include "shim/cli/output/rows.h"

@@ -286,15 +286,20 @@ static enum result result_named(const char *name)
 static void read_verdict(struct decoder *decoder, struct log_record *record)
 {
     struct json_object *root = decoder->reader.object;
+    const char *device = json_string_at(root, "device");
     record->verdict =
-        (struct verdict_record){.device = json_string_at(root, "device"),
+        (struct verdict_record){.device = device ? device : "",
                                 .result = result_named(json_string_at(root, "result")),
                                 .reason = json_string_at(root, "reason"),
                                 .exit_status = number_at(root, "exit_status"),
                                 .peak_memory = number_at(root, "peak_memory"),
                                 .capacity = number_at(root, "capacity"),
                                 .uncomputed_reads = number_at(root, "uncomputed_reads"),
-                                .input = json_string_at(root, "input")};
+                                .input = json_string_at(root, "input"),
+                                .package = json_string_at(root, "package"),
+                                .library = json_string_at(root, "library"),
+                                .unseen = json_string_at(root, "unseen"),
+                                .accepted = flag_at(root, "accepted")};
 }
 
 /* The program's own JSON may have a schema and a type too. `mark` tells ours from it. */
@@ -311,6 +316,7 @@ static const struct {
     [LOG_KERNEL] = {"kernel", "symbol", json_type_string, read_kernel},
     [LOG_SUPPORT] = {"support", "devices", json_type_array, read_support},
     [LOG_VERDICT] = {"verdict", "device", json_type_string, read_verdict},
+    [LOG_PART] = {"part", "input", json_type_string, read_verdict},
 };
 
 enum decode_outcome decode_next(struct decoder *decoder, struct json_line *line,

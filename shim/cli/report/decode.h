@@ -17,7 +17,8 @@ enum log_type {
     LOG_EVENT,
     LOG_KERNEL,
     LOG_SUPPORT,
-    LOG_VERDICT
+    LOG_VERDICT,
+    LOG_PART
 };
 
 /* It borrows from its decoder until the next call. Only the members of its type are set. */

@@ -387,6 +387,7 @@ static bool take(struct merge *merge, const struct log_record *record, struct er
     case LOG_EVENT:
         return take_event(merge, source, record, error);
     case LOG_VERDICT:
+    case LOG_PART:
         return take_verdict(merge, record, error);
     default:
         return take_inventory(merge, source, record, error);

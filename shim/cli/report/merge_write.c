@@ -29,7 +29,7 @@ static void write_verdicts(struct writer *writer)
     for (size_t i = 0; i < verdicts->count; i++) {
         const struct verdict_record *verdict = &verdicts->items[i];
         writer->failing |= !verdict->input && verdict->result == RESULT_FAILS;
-        writer->trouble |= !verdict->input && verdict->result == RESULT_UNKNOWN;
+        writer->trouble |= !verdict_is_part(verdict) && verdict->result == RESULT_UNKNOWN;
     }
     output_verdicts(writer->output, verdicts->items, verdicts->count);
 }

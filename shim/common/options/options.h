@@ -92,12 +92,13 @@ struct options {
     int32_t summary_interval; /* seconds; 0 for none */
     enum static_runtime static_runtime;
     char *cupti;
-    bool kernels;               /* audit --kernels */
-    int64_t jobs;               /* audit --jobs; negative if not given */
-    char *output;               /* lower -o */
-    bool list;                  /* devices --list */
-    int64_t dump;               /* devices --dump; -1 when not given */
-    struct string_list require; /* devices --require, one capability an item */
+    struct device_list reference; /* audit --reference; at most one */
+    bool kernels;                 /* audit --kernels */
+    int64_t jobs;                 /* audit --jobs; negative if not given */
+    char *output;                 /* lower -o */
+    bool list;                    /* devices --list */
+    int64_t dump;                 /* devices --dump; -1 when not given */
+    struct string_list require;   /* devices --require, one capability an item */
     char *config;
 
     enum command_id command;

@@ -1,0 +1,17 @@
+/* Tells from their symbols which kernels are variants of each other. */
+#pragma once
+
+#include "policy/base/base.h"
+
+/* Where a name says "sm80", "Sm90" or "sm_103a". */
+struct arch_mark {
+    size_t at;
+    size_t length;
+    int32_t arch; /* 0 if the name has none */
+};
+
+struct arch_mark arch_mark_first(const char *name);
+
+/* Fills in each kernel's `likely_variant` and `named_variant`. */
+struct library;
+void variants_find(struct library *library);

@@ -1,0 +1,167 @@
+"""An audit's one verdict for each input and device."""
+
+import pytest
+from auditing import audit, cubin, fatbin, fatbin_entry, kernel, shared_library, zipped
+from harness import cuvet
+
+
+@pytest.fixture(scope="module")
+def code(tmp_path_factory):
+    """Libraries for Turing and later, for Ampere alone, and with one kernel for Hopper alone."""
+    folder = tmp_path_factory.mktemp("code")
+    parts = {
+        "plain": ["audit_plain.o"],
+        "addon": ["audit_addon.o"],
+        "mixed": ["audit_plain.o", "audit_hopper.o"],
+    }
+    made = {name: shared_library(folder / name, *each) for name, each in parts.items()}
+    made |= {arch: cubin(folder / arch, arch, kernel("k")) for arch in ("sm_80", "sm_103a")}
+    return {name: path.read_bytes() for name, path in made.items()}
+
+
+def wheel(path, members):
+    path.write_bytes(zipped(members))
+    return path
+
+
+def results(result):
+    return [verdict["result"] for verdict in result.of_type("verdict")]
+
+
+def reasons(result):
+    return [verdict["reason"] for verdict in result.of_type("verdict")]
+
+
+def test_one_library_with_no_code_fails_its_wheel(code, tmp_path):
+    good = wheel(tmp_path / "good.whl", {"good/libops.so": code["plain"]})
+    bad = wheel(tmp_path / "bad.whl", {"b/libops.so": code["plain"], "b/linalg.so": code["addon"]})
+    result = audit("--target", "t4,a100", good, bad)
+    rows = [(each["input"], each["device"], each["result"]) for each in result.of_type("verdict")]
+    assert [(path, device[:4], word) for path, device, word in rows] == [
+        (str(good), "T4", "ok"),
+        (str(good), "A100", "ok"),
+        (str(bad), "T4", "fails"),
+        (str(bad), "A100", "ok"),
+    ]
+    assert reasons(result)[2] == "linalg.so has no code for sm_75"
+    assert result.records[0]["type"] == "verdict" and result.code == 1
+    failing = [each["library"] for each in result.of_type("part") if each["result"] == "fails"]
+    assert failing == [f"{bad}/b/linalg.so"]
+
+
+def test_a_missing_kernel_is_named_and_keeps_its_exit_status(code, tmp_path):
+    result = audit("--target", "b200", wheel(tmp_path / "a.whl", {"lib.so": code["mixed"]}))
+    assert (results(result), result.code) == (["ok"], 1)
+    assert "lacks 1 of" in reasons(result)[0] and "hopper_only" in reasons(result)[0]
+
+
+def test_a_baseline_accepts_a_failure_and_does_not_call_it_ok(code, tmp_path):
+    path, known = wheel(tmp_path / "a.whl", {"lib.so": code["addon"]}), tmp_path / "known.jsonl"
+    assert audit("--target", "t4", "--log-file", known, path).code == 1
+    result = audit("--target", "t4", "--baseline", known, path)
+    (verdict,) = result.of_type("verdict")
+    assert (verdict["result"], verdict["accepted"], result.code) == ("fails", True, 0)
+
+
+def test_builds_of_one_library_count_as_one(code, tmp_path):
+    builds = {"p/libp_cuda118.so": code["plain"], "p/libp_cuda130.so": code["addon"]}
+    path = wheel(tmp_path / "a.whl", builds)
+    result = audit("--target", "t4,v100", path)
+    assert results(result) == ["ok", "fails"]
+    assert "needs the right build, such as p/libp_cuda118.so" in reasons(result)[0]
+    assert {each["library"] for each in result.of_type("part")} == {
+        f"{path}/p/libp_cuda*.so (2 builds)"
+    }
+    assert audit("--target", "t4", path).code == 0
+
+
+def test_libraries_that_differ_in_another_number_are_not_builds(code, tmp_path):
+    path = wheel(tmp_path / "a.whl", {"libfp8.so": code["addon"], "libfp16.so": code["plain"]})
+    assert results(audit("--target", "t4", path)) == ["fails"]
+
+
+def test_a_file_for_another_architecture_is_a_variant(code, tmp_path):
+    members = {"lib.so": code["plain"], "k.cubin": code["sm_103a"]}
+    result = audit("--target", "t4", wheel(tmp_path / "a.whl", members))
+    assert (results(result), result.code) == (["ok"], 0)
+    assert "1 file is only for sm_103a" in reasons(result)[0]
+    alone = audit("--target", "t4", wheel(tmp_path / "b.whl", {"k.cubin": code["sm_103a"]}))
+    assert (results(alone), alone.code) == (["fails"], 1)
+
+
+def test_a_kernel_for_another_architecture_is_a_variant_if_a_counterpart_works(tmp_path):
+    def library(name, older, newer):
+        images = [
+            fatbin(fatbin_entry(cubin(tmp_path / "k", f"sm_{arch}", kernel(k)).read_bytes(), arch))
+            for arch, k in ((80, older), (90, newer))
+        ]
+        (tmp_path / name).write_bytes(b"".join(images))
+        return audit("--target", "a100", tmp_path / name)
+
+    paired = library("paired.fatbin", "gemm_sm80", "gemm_sm90")
+    assert (paired.code, reasons(paired)) == (0, ["has machine code for sm_80"])
+    assert paired.finding("no-kernel-image")["severity"] == "note"
+    alone = library("alone.fatbin", "copy", "gemm_sm90")
+    assert (alone.code, reasons(alone)) == (1, ["lacks 1 of 2 kernels: gemm_sm90"])
+
+
+def test_a_reference_leaves_only_what_a_target_loses(code, tmp_path):
+    path = wheel(tmp_path / "a.whl", {"lib.so": code["mixed"]})
+    lost = audit("--target", "b200", "--reference", "h100", path)
+    assert reasons(lost)[0].startswith("lacks 1 kernel that H100")
+    assert {each["device"] for each in lost.findings()} == {"B200"} and lost.code == 1
+    same = audit("--target", "b200", "--reference", "a100", path)
+    assert reasons(same)[0].startswith("lacks nothing that A100")
+    assert (same.findings(), same.code) == ([], 0)
+
+
+def test_what_compiles_at_run_time_is_named(code, tmp_path):
+    members = {
+        "p/lib.so": code["plain"],
+        "p/a.cu": "__global__ void a() {}",
+        "p/b.cu": "__global__ void b() {}",
+        "p/fused.py": "import triton\n@triton.jit\ndef k(): pass\n",
+        "p/words.py": "# @triton.jit is not used here\n",
+        "p/rtc.py": "nvrtc.nvrtcCompileProgram(program, 0, [])\n",
+    }
+    for name, content in members.items():
+        (tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "site" / name).write_bytes(content.encode() if name[-2:] != "so" else content)
+    result = audit("--target", "t4", wheel(tmp_path / "a.whl", members), tmp_path / "site")
+    unseen = "2 .cu sources, Triton kernels in 1 file, NVRTC use in 1 file"
+    assert [(each["result"], each["unseen"]) for each in result.of_type("verdict")] == [
+        ("ok", unseen)
+    ] * 2
+
+
+def test_a_package_with_only_sources_is_unknown(code, tmp_path):
+    path = wheel(tmp_path / "a.whl", {"p/a.cu": "", "p/k.cubin": code["sm_103a"]})
+    result = audit("--target", "t4", path)
+    assert (results(result), result.code) == (["unknown"], 0)
+    assert "cuvet check" in reasons(result)[0]
+    assert audit("--target", "t4", "--fail-on", "unchecked", path).code == 1
+
+
+def test_installed_packages_get_a_row_each(code, tmp_path):
+    site = tmp_path / "env/lib/python3.12/site-packages"
+    for package, library in (("good", "plain"), ("bad", "addon")):
+        (site / package).mkdir(parents=True)
+        (site / package / "lib.so").write_bytes(code[library])
+    text = cuvet("audit", "--target", "t4,a10", tmp_path / "env").out
+    lines = [line.split() for line in text.splitlines()]
+    assert ["bad", "fails", "ok"] in lines and ["good", "ok", "ok"] in lines
+    assert "  bad on T4: lib.so has no code for sm_75\n" in text
+
+
+def test_a_file_counts_for_each_input_that_leads_to_it(code, tmp_path):
+    (tmp_path / "lib.so").write_bytes(code["addon"])
+    result = audit("--target", "t4", tmp_path / "lib.so", tmp_path)
+    assert results(result) == ["fails", "fails"] and len(result.findings("no-kernel-image")) == 1
+
+
+def test_a_report_gives_the_same_verdicts_as_the_audit(code, tmp_path):
+    path = wheel(tmp_path / "a.whl", {"a.so": code["addon"], "b.so": code["plain"], "k.cu": ""})
+    log = audit("--target", "t4,a100", path).out
+    direct = cuvet("audit", "--target", "t4,a100", path).out.split("\n\n")[0]
+    assert "not seen: 1 .cu source" in direct
+    assert cuvet("report", "-", input=log).out.split("\n\n")[0] == direct
