@@ -24,9 +24,9 @@ def test_targets_are_judged_and_nothing_changes(stage):
     assert result.summary["never_ran"] == []
 
 
-def test_a_target_finding_points_to_simulate():
+def test_a_target_finding_points_to_check():
     command = (program("faults_shared13"), "opt-in=70000", "tile=70000")
-    assert "--simulate" in cuvet("run", "--dry-run=h100", "--target=t4", "--", *command).err
+    assert "cuvet check" in cuvet("run", "--dry-run=h100", "--target=t4", "--", *command).err
 
 
 @several_images

@@ -68,17 +68,17 @@ static void a_repeat_and_a_start_take_one_line(void **state)
         out.data, "cuvet: start: dry run for 2 x T4, L4; kernels are checked, not executed\n");
 }
 
-static void only_a_live_call_for_a_target_points_to_simulate(void **state)
+static void only_a_live_call_for_a_target_points_to_check(void **state)
 {
     (void)state;
     struct finding finding = example();
-    assert_null(strstr(written(&as_json, &finding), "--simulate"));
+    assert_null(strstr(written(&as_json, &finding), "cuvet check"));
     finding.role = ROLE_TARGET;
-    assert_contains(written(&as_text, &finding), "launch as made here; --simulate");
-    assert_contains(written(&as_json, &finding), "launch as made here; --simulate");
+    assert_contains(written(&as_text, &finding), "launch as made here; cuvet check");
+    assert_contains(written(&as_json, &finding), "launch as made here; cuvet check");
     finding.launch = NULL;
     finding.api = NULL;
-    assert_null(strstr(written(&as_text, &finding), "--simulate"));
+    assert_null(strstr(written(&as_text, &finding), "cuvet check"));
 }
 
 static void times_are_utc(void **state)
@@ -233,7 +233,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_finding_reads_as_documented),
         cmocka_unit_test(a_repeat_and_a_start_take_one_line),
-        cmocka_unit_test(only_a_live_call_for_a_target_points_to_simulate),
+        cmocka_unit_test(only_a_live_call_for_a_target_points_to_check),
         cmocka_unit_test(times_are_utc),
         cmocka_unit_test(any_bytes_are_escaped),
         cmocka_unit_test(long_names_demangle_on_the_smallest_stack),

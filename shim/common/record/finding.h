@@ -27,6 +27,7 @@ struct finding {
     const char *kernel; /* demangled */
     const char *symbol;
     const char *object; /* a path */
+    const char *source; /* "path:line" of a kernel that was compiled at run time */
     const char *api;
     const char *test; /* pytest's node id */
     const struct launch *launch;
@@ -42,6 +43,10 @@ struct finding {
 
 /* Borrows the verdict's words. The count is 1, and all that a verdict lacks does not apply. */
 struct finding finding_of(const struct verdict *verdict);
+
+/* With all that it points to, in one block to free(); NULL if memory ran out. `bytes` may be NULL.
+ */
+struct finding *finding_copy(const struct finding *finding, size_t *bytes);
 
 /* "running", "simulated" or "target". */
 const char *device_role_name(enum device_role role);

@@ -16,6 +16,15 @@ void jsonl_kernel(struct json_writer *json, const struct kernel_record *row);
 
 void plain_finding(struct text *out, const struct record_style *style,
                    const struct finding *finding);
+
+/* One fault on several devices, as fold.h gathers them. Each device keeps its own numbers. */
+struct finding_group {
+    const struct finding *const *items;
+    size_t count; /* at least 1 */
+};
+
+void plain_findings(struct text *out, const struct record_style *style, struct finding_group group);
+
 void plain_start(struct text *out, const struct record_style *style,
                  const struct start_record *start);
 void plain_summary(struct text *out, const struct record_style *style,

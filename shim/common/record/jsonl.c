@@ -108,6 +108,7 @@ void jsonl_finding(struct json_writer *json, const struct finding *finding)
     jw_string(json, "kernel", finding->kernel);
     jw_string(json, "symbol", finding->symbol);
     jw_string(json, "object", finding->object);
+    jw_string(json, "source", finding->source);
     jw_string(json, "api", finding->api);
     jw_string(json, "test", finding->test);
     put_launch(json, finding->launch);

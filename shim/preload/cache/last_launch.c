@@ -1,6 +1,7 @@
 #include "shim/preload/cache/last_launch.h"
 
 #include "policy/base/array.h"
+#include "shim/preload/log/folding.h"
 
 void last_launch_begin(struct last_launch *last, const struct launch *launch)
 {
@@ -26,6 +27,8 @@ void last_launch_add(struct last_launch *last, struct logged_finding *finding)
 
 void last_launch_repeat(const struct last_launch *last, size_t first, size_t end)
 {
+    folding_begin();
     for (size_t i = first; i < end; i++)
         log_repeat(last->findings[i]);
+    folding_end();
 }

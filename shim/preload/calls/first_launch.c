@@ -5,6 +5,7 @@
 #include "policy/rules/behaviour.h"
 #include "shim/common/filter/filter.h"
 #include "shim/preload/calls/judging.h"
+#include "shim/preload/log/folding.h"
 #include "shim/preload/log/pytest.h"
 
 static void judge_atomics(const struct process_state *process, const struct kernel_state *state,
@@ -37,6 +38,7 @@ static bool judge_on_each_device(const struct process_state *process, struct ker
         .api = api, .symbol = kernel->info.kernel->symbol, .object = kernel->info.module->object};
     struct verdicts *verdicts = verdicts_new();
     bool is_faulty = false;
+    folding_begin();
     for (size_t i = 0; verdicts && i < kernel->judged_count; i++) {
         const struct judged_device judged = judged_device_at(process, kernel->device, i);
         const struct kernel_case about = kernel_state_case(process, kernel, i);
@@ -51,6 +53,7 @@ static bool judge_on_each_device(const struct process_state *process, struct ker
         const int32_t refusal = judging_log_all(&subject, judged, verdicts);
         kernel->refusal = kernel->refusal ? kernel->refusal : refusal;
     }
+    folding_end();
     free(verdicts);
     return is_faulty;
 }

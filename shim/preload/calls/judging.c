@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "shim/preload/log/folding.h"
 #include "shim/preload/log/log.h"
 
 static const char *effect_of(const struct subject *subject, enum device_role role,
@@ -104,6 +105,7 @@ int32_t judging_before_call(const struct process_state *process, const struct su
     if (!has_lists && subject->last)
         subject->last->valid = subject->last->clean = false;
     int32_t refusal = 0;
+    folding_begin();
     for (size_t i = 0; has_lists && i < count; i++) {
         const struct judged_device judged = judged_device_at(process, gpu, i);
         struct verdicts *verdicts = i == JUDGED_RUNNING ? running : other;
@@ -112,6 +114,7 @@ int32_t judging_before_call(const struct process_state *process, const struct su
         const int32_t status = log_due(subject, judged, verdicts, running);
         refusal = refusal ? refusal : status;
     }
+    folding_end();
     free(other);
     free(running);
     return refusal;

@@ -7,6 +7,7 @@
 
 #include "shim/common/system/abandon.h"
 #include "shim/preload/log/call_site.h"
+#include "shim/preload/log/folding.h"
 #include "shim/preload/log/pytest.h"
 #include "shim/preload/log/writer.h"
 
@@ -21,9 +22,7 @@ struct logged_finding {
     enum disposition disposition;
     uint64_t written; /* the count that the log last gave */
     struct finding finding;
-    struct launch launch;
-    struct frame *frames;
-    struct string_list strings; /* of the finding and its frames */
+    struct finding *copy; /* holds all that `finding` points to */
     char *key;
     UT_hash_handle hh;
 };
@@ -59,7 +58,8 @@ static void write_count(struct logged_finding *entry, uint64_t count)
         return;
     struct finding finding = entry->finding;
     entry->written = finding.count = count;
-    writer_put(write_finding, &finding);
+    if (!folding_hold(&finding))
+        writer_put(write_finding, &finding);
 }
 
 static bool is_milestone(uint64_t count)
@@ -93,63 +93,25 @@ static void make_key(struct text *key, const struct finding *finding)
     add_part(key, finding->rule == RULE_UNCHECKED ? finding->message : NULL);
 }
 
-static bool keep_string(struct logged_finding *entry, const char **string, size_t *bytes)
-{
-    if (!*string)
-        return true;
-    if (!string_list_add(&entry->strings, *string))
-        return false;
-    *bytes += strlen(*string) + 4 * sizeof(void *);
-    *string = entry->strings.items[entry->strings.count - 1];
-    return true;
-}
-
-/* Copies all that the entry's finding borrowed from the caller. */
-static bool keep_finding(struct logged_finding *entry, size_t *bytes)
-{
-    struct finding *finding = &entry->finding;
-    const char **strings[] = {&finding->device, &finding->kernel, &finding->symbol,
-                              &finding->object, &finding->api,    &finding->message,
-                              &finding->effect, &finding->fix,    &finding->test};
-    bool ok = true;
-    for (size_t i = 0; i < COUNT_OF(strings); i++)
-        ok = ok && keep_string(entry, strings[i], bytes);
-    if (finding->launch) {
-        entry->launch = *finding->launch;
-        finding->launch = &entry->launch;
-    }
-    if (!finding->stack_depth || !ok)
-        return ok;
-    entry->frames = calloc(finding->stack_depth, sizeof(struct frame));
-    *bytes += finding->stack_depth * sizeof(struct frame);
-    for (size_t i = 0; entry->frames && i < finding->stack_depth; i++) {
-        struct frame *frame = &entry->frames[i];
-        *frame = finding->stack[i];
-        ok = ok && keep_string(entry, &frame->function, bytes) &&
-             keep_string(entry, &frame->file, bytes) && keep_string(entry, &frame->object, bytes);
-    }
-    finding->stack = entry->frames;
-    return ok && entry->frames;
-}
-
 static struct logged_finding *keep_entry(const struct logged_finding *made, const struct text *key)
 {
     struct logged_finding *entry = key->failed ? NULL : malloc(sizeof *entry);
     if (!entry)
         return NULL;
-    size_t bytes = sizeof *entry + key->size;
+    size_t bytes = 0;
     *entry = *made;
     entry->key = malloc(key->size);
-    if (entry->key && keep_finding(entry, &bytes)) {
+    entry->copy = finding_copy(&made->finding, &bytes);
+    if (entry->key && entry->copy) {
+        entry->finding = *entry->copy;
         memcpy(entry->key, key->data, key->size);
         HASH_ADD_KEYPTR(hh, table.entries, entry->key, (uint32_t)key->size, entry);
         if (entry->hh.tbl) {
-            table.bytes += bytes;
+            table.bytes += sizeof *entry + key->size + bytes;
             return entry;
         }
     }
-    string_list_close(&entry->strings);
-    free(entry->frames);
+    free(entry->copy);
     free(entry->key);
     free(entry);
     return NULL;

@@ -11,6 +11,7 @@
 #include "shim/common/options/sources.h"
 #include "shim/common/system/tally.h"
 #include "shim/preload/log/findings.h"
+#include "shim/preload/log/folding.h"
 #include "shim/preload/log/writer.h"
 
 /* Under the log's lock. */
@@ -122,6 +123,7 @@ static void finish_summary(struct summary *counted)
         struct string_list never_launched = {0};
         if (options_of_process()->summary_interval)
             findings_write_counts();
+        folding_write_note();
         findings_count(&summary);
         summary.dry_run = options_of_process()->dry_run.count > 0;
         summary.substituted = state.substituted;
