@@ -1,6 +1,8 @@
 /* The rows of hooks.def, and the stub that the calling thread came through. */
 #pragma once
 
+#include <string.h>
+
 #include "hooks/stubs.h"
 #include "policy/base/base.h"
 #include "shim/preload/base/thread_local.h"
@@ -9,6 +11,7 @@ struct hook {
     const char *symbol;
     const char *name; /* for cuGetProcAddress; for a linked row, its library's stem */
     int32_t version;  /* 0 for a linked row */
+    bool for_recording;
 };
 
 enum {
@@ -24,6 +27,12 @@ enum {
 };
 
 extern HIDDEN const struct hook hooks[HOOK_COUNT];
+
+/* In a _ptsz or _ptds form, stream 0 is the thread's own. */
+static inline bool hook_is_per_thread(const struct hook *hook)
+{
+    return strstr(hook->symbol, "_pt") != NULL;
+}
 
 /* Each stub stores its number here. A handler reads it before it can reach another stub. */
 extern THREAD_LOCAL uint32_t hook_stub;

@@ -6,7 +6,8 @@ foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
-  target_link_libraries(${name} PRIVATE policy_audit policy_fallback shim_preload_cache ${CUVET_LIB_cmocka})
+  target_link_libraries(${name} PRIVATE policy_audit policy_fallback shim_preload_cache
+                                        shim_preload_results ${CUVET_LIB_cmocka})
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 120
                                           ENVIRONMENT CUVET_PROGRAMS=${CUVET_PROGRAMS})

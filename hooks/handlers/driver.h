@@ -21,3 +21,12 @@ static inline void *hook_enter(struct call *call, const void *caller)
     *call = call_enter(hooks[stub / HOOK_WAYS].name, caller);
     return real;
 }
+
+/* Before hook_enter(): the stream under a name that means the same to every form of a call. */
+static inline CUstream hook_stream(CUstream stream)
+{
+    if (stream)
+        return stream;
+    return hook_is_per_thread(&hooks[hook_stub / HOOK_WAYS]) ? CU_STREAM_PER_THREAD
+                                                             : CU_STREAM_LEGACY;
+}

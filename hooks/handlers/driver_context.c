@@ -37,6 +37,7 @@ CUresult on_context_destroy(CUcontext context)
 {
     struct call call;
     const __typeof__(&on_context_destroy) real = hook_enter(&call, CALLER);
+    context_before_destroy(&call, context);
     return context_after_destroy(&call, real(context), context);
 }
 
@@ -51,6 +52,7 @@ CUresult on_primary_release(CUdevice device)
 {
     struct call call;
     const __typeof__(&on_primary_release) real = hook_enter(&call, CALLER);
+    context_before_primary(&call, device);
     return context_after_primary(&call, real(device), device, false);
 }
 
@@ -58,5 +60,6 @@ CUresult on_primary_reset(CUdevice device)
 {
     struct call call;
     const __typeof__(&on_primary_reset) real = hook_enter(&call, CALLER);
+    context_before_primary(&call, device);
     return context_after_primary(&call, real(device), device, true);
 }

@@ -1,6 +1,7 @@
 /* Graph launches, and kernel nodes on their way into a graph. */
 #include "hooks/handlers/driver.h"
 #include "shim/preload/calls/launch_call.h"
+#include "shim/preload/results/graph_copies.h"
 
 /* Every version of a node's parameters gives these members the same names. */
 #define REQUEST_OF(node, kernel)                                                                   \
@@ -46,8 +47,12 @@ static CUresult node_after(struct launch_call *call, CUresult status)
 CUresult on_graph_launch(CUgraphExec graph, CUstream stream)
 {
     struct call call;
+    CUstream named = hook_stream(stream);
     const __typeof__(&on_graph_launch) real = hook_enter(&call, CALLER);
-    return launch_after_graph(&call, real(graph, stream));
+    const CUresult status = real(graph, stream);
+    if (call.watched && status == CUDA_SUCCESS)
+        graph_copies_launched(graph, named);
+    return launch_after_graph(&call, status);
 }
 
 CUresult on_kernel_node_add_v1(CUgraphNode *out, CUgraph graph, const CUgraphNode *after,
@@ -143,5 +148,8 @@ CUresult on_node_update(CUgraphExec graph, CUgraphNode which, CUgraphNodeParams 
     const __typeof__(&on_node_update) real = hook_enter(&call.call, CALLER);
     if (node_before(&call) == ANSWER_REFUSE)
         return call.call.refusal;
-    return node_after(&call, real(graph, which, node));
+    const CUresult status = real(graph, which, node);
+    if (call.call.watched && status == CUDA_SUCCESS && node->type == CU_GRAPH_NODE_TYPE_MEMCPY)
+        graph_copies_set(graph, which, &node->memcpy.copyParams);
+    return node_after(&call, status);
 }

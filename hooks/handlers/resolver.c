@@ -6,18 +6,14 @@
 #include "shim/preload/calls/judging.h"
 #include "shim/preload/calls/startup.h"
 
-static bool is_per_thread(const struct hook *hook)
-{
-    return strstr(hook->symbol, "_ptsz") != NULL;
-}
-
-/* Rows are in order of version, each _ptsz form after its plain form. */
+/* Rows are in order of version, each per-thread form after its plain form. */
 static const struct hook *by_version(const char *name, int version, cuuint64_t flags)
 {
     const struct hook *found = NULL;
     for (const struct hook *hook = hooks; hook < hooks + HOOK_COUNT; hook++) {
-        if (hook->version && hook->version <= version && strcmp(hook->name, name) == 0 &&
-            (!is_per_thread(hook) || (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)))
+        if (hook_is_wanted(hook) && hook->version && hook->version <= version &&
+            strcmp(hook->name, name) == 0 &&
+            (!hook_is_per_thread(hook) || (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)))
             found = hook;
     }
     return found;

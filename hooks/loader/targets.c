@@ -73,9 +73,14 @@ const struct hook *hook_of_stub(const void *address)
     return row < HOOK_COUNT ? &hooks[row] : NULL;
 }
 
+bool hook_is_wanted(const struct hook *hook)
+{
+    return !hook->for_recording || options_of_process()->record;
+}
+
 void *hook_wrap(const struct hook *hook, void *target)
 {
-    if (hook_of_stub(target))
+    if (hook_of_stub(target) || !hook_is_wanted(hook))
         return target;
     const size_t first = (size_t)(hook - hooks) * HOOK_WAYS;
     for (size_t stub = first + 1; stub < first + HOOK_WAYS; stub++) {

@@ -20,6 +20,9 @@ COLD void *hook_bind_export(uint32_t stub, const void *caller);
 /* All at once, so that no later call waits for the loader while a constructor waits for it. */
 void hook_bind_exports(void);
 
+/* False if this run has no use for the row. A look-up then gets the driver's own function. */
+bool hook_is_wanted(const struct hook *hook);
+
 /* A stub that forwards to `target`; or `target` itself, once the row has no stub left. */
 void *hook_wrap(const struct hook *hook, void *target);
 

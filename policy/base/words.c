@@ -109,7 +109,8 @@ struct phrase words_size(uint64_t bytes)
     const uint64_t unit = UINT64_C(1) << (10 * power);
     struct phrase phrase;
     if (bytes % unit == 0) {
-        snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 " %s", bytes / unit, units[power]);
+        snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 " %s", bytes / unit,
+                 bytes == 1 ? "byte" : units[power]);
     } else {
         const uint64_t tenths = bytes / unit * 10 + (bytes % unit * 10 + unit / 2) / unit;
         snprintf(phrase.text, sizeof phrase.text, "%" PRIu64 ".%" PRIu64 " %s", tenths / 10,

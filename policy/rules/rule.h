@@ -33,7 +33,9 @@ enum rule_trait {
     /* A graph accepts a kernel node that breaks it, and fails only when it is instantiated. */
     TRAIT_LATE_IN_GRAPH = 2,
     /* It holds for all of a module's kernels alike, so an audit reports it once. */
-    TRAIT_WHOLE_MODULE = 4
+    TRAIT_WHOLE_MODULE = 4,
+    /* A count that a dry run did not compute, and that was read as 0, can break it. */
+    TRAIT_FROM_ZERO = 8
 };
 
 enum severity {

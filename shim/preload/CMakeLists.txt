@@ -1,3 +1,3 @@
-foreach(folder base log registry cache remedies calls)
+foreach(folder base log registry cache remedies results calls)
   add_subdirectory(${folder})
 endforeach()

@@ -18,7 +18,7 @@ def test_resolver_gives_the_drivers_answer_or_its_wrapper(tmp_path):
     assert len(names) > 400
     (tmp_path / "names").write_bytes(b"\n".join(sorted(names)))
     command = (sys.executable, Path(__file__).with_name("resolver_sweep.py"), tmp_path / "names")
-    bare, result = run(*command), vet(*command)
+    bare, result = run(*command), vet(*command, flags=("--record", tmp_path / "run.rec"))
     assert bare.code == 0, bare.err
     pairs = zip(result.out.splitlines(), bare.out.splitlines(), strict=True)
     assert [pair for pair in pairs if pair[0].removesuffix(" wrapped") != pair[1]][:10] == []

@@ -184,12 +184,16 @@ def test_no_driver_under_a_shared_runtime():
 def test_exports_are_those_of_the_table():
     table = (ROOT / "hooks/hooks.def").read_text()
     expected = {"dlsym", "__asan_default_options", "cuvet_dry_run_trouble"}
+    expected |= {f"cuvet_dry_run_{news}" for news in ("read", "peak", "unjudged", "verdicts")}
     for kind, words in re.findall(r"^([A-Z_]+)\((.*)\)$", table, re.M):
+        twins = ("", "_ptsz") if "STREAMED" in kind else ("",)
+        if kind == "RECORDED_AS":
+            suffix, words = words.split(", ", 1)
+            twins = ("", suffix)
         library, symbol = words.split(", ")[:2] if kind == "LINKED" else ("cudart", words)
         symbol = symbol.split(",")[0]
-        versions = [""] if kind in ("DRIVER", "STREAMED") else [f"@lib{library}.so.12"]
+        versions = [f"@lib{library}.so.12"] if kind == "LINKED" or "RUNTIME" in kind else [""]
         versions += [version.replace("12", "13") for version in versions]
-        twins = ("", "_ptsz") if "STREAMED" in kind else ("",)
         expected |= {symbol + twin + version for twin in twins for version in versions}
     symbols = run("nm", "-D", "--defined-only", SHIM).out
     assert set(re.findall(r" [^A ] (\S+)$", symbols, re.M)) == expected

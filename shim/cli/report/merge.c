@@ -330,6 +330,26 @@ static bool keep_lists(struct merge *merge, uint64_t source, const struct log_re
     return spool_put(&merge->spool, record->json, &saved_record->record, error);
 }
 
+/* Keeps the fullest device and, so that the order of logs does not matter, the least string. */
+static bool take_dry_run(struct merge *merge, const struct summary *reported)
+{
+    struct summary *totals = &merge->totals;
+    totals->left_recording |= reported->left_recording;
+    totals->stopped |= reported->stopped;
+    if (memory_is_fuller(reported->estimated_memory, reported->capacity, totals->estimated_memory,
+                         totals->capacity)) {
+        totals->estimated_memory = reported->estimated_memory;
+        totals->estimated_overhead = reported->estimated_overhead;
+        totals->capacity = reported->capacity;
+    }
+    const char *read = reported->first_uncomputed_read;
+    if (!read || (merge->first_read && strcmp(merge->first_read, read) <= 0))
+        return true;
+    free(merge->first_read);
+    totals->first_uncomputed_read = merge->first_read = strdup(read);
+    return merge->first_read;
+}
+
 static bool take_summary(struct merge *merge, uint64_t source, const struct log_record *record,
                          struct error *error)
 {
@@ -342,6 +362,9 @@ static bool take_summary(struct merge *merge, uint64_t source, const struct log_
                   {&merge->totals.allocations, reported->allocations},
                   {&merge->totals.suppressed, reported->suppressed},
                   {&merge->totals.substituted, reported->substituted},
+                  {&merge->totals.uncomputed_reads, reported->uncomputed_reads},
+                  {&merge->totals.recorded_reads, reported->recorded_reads},
+                  {&merge->totals.replayed_reads, reported->replayed_reads},
                   {&merge->coverage.processes, record->coverage.processes},
                   {&merge->coverage.unfinished, record->coverage.unfinished},
                   {&merge->coverage.hosts, record->coverage.hosts}};
@@ -358,7 +381,7 @@ static bool take_summary(struct merge *merge, uint64_t source, const struct log_
         take_reported_errors(merge, source, reported->errors);
         take_reported_repeats(merge, source, reported);
     }
-    if (!add_names(&merge->unchecked, reported->unchecked, NULL))
+    if (!take_dry_run(merge, reported) || !add_names(&merge->unchecked, reported->unchecked, NULL))
         return out_of_memory(error);
     return is_stale || keep_lists(merge, source, record, error);
 }
@@ -425,6 +448,7 @@ void merge_close(struct merge *merge)
     }
     free(merge->faults);
     verdict_store_close(&merge->verdicts);
+    free(merge->first_read);
     free(merge->inventory.items);
     free(merge->events.items);
     free(merge->summaries.items);

@@ -59,6 +59,7 @@ struct merge {
     struct string_table unchecked;
 
     struct summary totals;
+    char *first_read;         /* the totals' `first_uncomputed_read` */
     struct coverage coverage; /* what the summaries of earlier reports say */
     uint64_t processes;       /* those whose own records were read */
     uint64_t finished;

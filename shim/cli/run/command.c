@@ -102,7 +102,8 @@ int command_run(const struct options *options, size_t count, char *const *argume
     filter_close(filter);
 
     struct run run = {.options = options};
-    bool ok = check_log(&run) && environment_set_up(options, &run.scratch, &run.error) &&
+    bool ok = check_log(&run) && run_set_up_recording(options, &run.scratch, &run.error) &&
+              environment_set_up(options, &run.scratch, &run.error) &&
               (!options->error_exitcode || open_tally(&run, TALLY_FAILING)) &&
               (!options->require_cuda || open_tally(&run, TALLY_CHECKED));
     int status = 0;

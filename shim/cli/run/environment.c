@@ -104,8 +104,17 @@ static bool pass_options(const struct options *options, struct error *error)
     return environment_set(SINK_STDERR_VARIABLE, &stream, error) && ok;
 }
 
+/* Output is how a dry run tells a loop that works from one that waits, and a stop must lose none.
+ */
+static void unbuffer_python(const struct options *options)
+{
+    if (options->dry_run.count)
+        setenv("PYTHONUNBUFFERED", "1", 0);
+}
+
 bool environment_set_up(const struct options *options, struct scratch *scratch, struct error *error)
 {
+    unbuffer_python(options);
     struct text folder = {0};
     const bool ok = find_libraries(&folder, scratch, error) &&
                     set_preload(options, folder.data, error) && pass_options(options, error) &&

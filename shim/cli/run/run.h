@@ -2,6 +2,11 @@
 #pragma once
 
 #include "shim/cli/common/commands.h"
+#include "shim/cli/run/scratch.h"
+
+/* Does nothing without --record or --replay. */
+bool run_set_up_recording(const struct options *options, struct scratch *scratch,
+                          struct error *error);
 
 /* Warns on stderr if the loader will not preload into this program. */
 void run_check_program(const char *name);

@@ -14,6 +14,7 @@ enum host_read_kind {
 struct host_read {
     enum host_read_kind kind;
     struct host_rows rows; /* where it went; empty if that is not known */
+    const char *library;   /* the one of NVIDIA's that made the read, or NULL */
     bool computed;         /* it is what a GPU would have given */
     uint64_t uploaded;     /* the bytes that the program had copied to the devices by then */
 };
@@ -54,6 +55,9 @@ void cuvet_dry_run_written(const void *address);
 
 /* Likewise: a copy that is no read by the program. False if the source was not computed. */
 bool cuvet_dry_run_copy(void *to, const void *from, size_t size);
+
+/* This thread's reads are now that library's own; or, with NULL, the program's again. */
+void cuvet_dry_run_in_library(const char *soname);
 
 /*
  * Exported by libcuvet.so, so that what a dry run cannot do reaches the log and the summary.

@@ -73,6 +73,9 @@ struct options {
     struct device_list simulate; /* at most one */
     bool simulate_arch;
     struct device_list dry_run;
+    char *record;
+    int64_t record_limit; /* MiB; negative if not given */
+    char *replay;
     enum fallback_mode fallback;
     struct substitution *substitutions;
     size_t substitution_count;
@@ -107,6 +110,12 @@ struct options {
 };
 
 void options_close(struct options *options);
+
+/* In bytes. */
+static inline uint64_t options_record_limit(const struct options *options)
+{
+    return (uint64_t)(options->record_limit < 0 ? 1024 : options->record_limit) << 20;
+}
 
 /*
  * The options of the process that we are loaded into, read on the first call. A bad one is left

@@ -287,6 +287,8 @@ void options_read(struct options *options, enum command_id command,
     apply_deferred(&reading, false);
     if (options->simulate_arch && !options->simulate.count && !options->complaints.count)
         complain(&options->complaints, "simulate-arch needs simulate, to name the device");
+    if (options->replay && !options->dry_run.count && !options->complaints.count)
+        complain(&options->complaints, "replay needs dry-run, to name the device");
     options->simulate_arch &= options->simulate.count > 0;
     text_close(&reading.folder);
     free(reading.deferred);

@@ -40,6 +40,7 @@ void options_default(struct options *options, enum command_id command)
     *options = (struct options){
         .command = command,
         .fail_on = command == COMMAND_AUDIT ? FAIL_ON_WARNING : FAIL_ON_ERROR,
+        .record_limit = -1,
         .dump = -1,
     };
     for (size_t rule = 0; rule < RULE_COUNT; rule++)

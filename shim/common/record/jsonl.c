@@ -144,6 +144,11 @@ void jsonl_start(struct json_writer *json, const struct start_record *start)
     jw_flag(json, "cupti", start->cupti);
 }
 
+static void put_size_if_any(struct json_writer *json, const char *key, uint64_t size)
+{
+    jw_number(json, key, size ? (int64_t)size : NO_NUMBER);
+}
+
 void jsonl_summary(struct json_writer *json, const struct summary *summary)
 {
     jw_flag(json, "final", summary->final);
@@ -155,9 +160,17 @@ void jsonl_summary(struct json_writer *json, const struct summary *summary)
     jw_count(json, "warnings", summary->warnings);
     jw_count(json, "suppressed", summary->suppressed);
     jw_count(json, "substituted", summary->substituted);
-    jw_number(json, "peak_memory",
-              summary->peak_memory ? (int64_t)summary->peak_memory : NO_NUMBER);
+    put_size_if_any(json, "peak_memory", summary->peak_memory);
     jw_count(json, "repeats", summary->repeats);
+    put_size_if_any(json, "estimated_memory", summary->estimated_memory);
+    put_size_if_any(json, "estimated_overhead", summary->estimated_overhead);
+    put_size_if_any(json, "capacity", summary->capacity);
+    jw_count(json, "uncomputed_reads", summary->uncomputed_reads);
+    jw_string(json, "first_uncomputed_read", summary->first_uncomputed_read);
+    jw_count(json, "recorded_reads", summary->recorded_reads);
+    jw_count(json, "replayed_reads", summary->replayed_reads);
+    jw_flag(json, "left_recording", summary->left_recording);
+    jw_flag(json, "stopped", summary->stopped);
     jw_names(json, "never_ran", summary->never_ran);
     jw_names(json, "never_launched", summary->never_launched);
     jw_names(json, "unchecked", summary->unchecked);

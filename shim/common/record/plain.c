@@ -72,6 +72,35 @@ static void put_count_if_any(struct text *out, uint64_t count, const char *one, 
     }
 }
 
+static void put_estimate(struct text *out, const struct summary *summary)
+{
+    if (!summary->estimated_memory)
+        return;
+    text_printf(out, "  memory  %s", words_size(summary->estimated_memory).text);
+    if (summary->capacity)
+        text_printf(out, " of %s", words_size(summary->capacity).text);
+    text_printf(out, " at the peak, with an estimated %s for the context and code\n",
+                words_size(summary->estimated_overhead).text);
+}
+
+static void put_reads(struct text *out, const struct summary *summary)
+{
+    if (summary->uncomputed_reads) {
+        text_puts(out, "  uncomputed  ");
+        plain_count(out, summary->uncomputed_reads, "read of a result", "reads of results");
+        text_puts(out, " that no kernel computed; a GPU may take another path");
+        put(out, "\n  first read  ", summary->first_uncomputed_read);
+        text_puts(out, "\n");
+    }
+    if (!summary->recorded_reads && !summary->left_recording)
+        return;
+    text_puts(out, summary->dry_run ? "  replayed  " : "  recorded  ");
+    if (summary->dry_run && summary->recorded_reads)
+        text_printf(out, "%" PRIu64 " of ", summary->replayed_reads);
+    plain_count(out, summary->recorded_reads, "read", "reads");
+    text_puts(out, summary->left_recording ? "; then the program left the recording\n" : "\n");
+}
+
 void plain_summary(struct text *out, const struct record_style *style,
                    const struct summary *summary)
 {
@@ -91,7 +120,11 @@ void plain_summary(struct text *out, const struct record_style *style,
     }
     if (summary->dry_run)
         text_puts(out, "; dry run, kernels were not executed");
+    if (summary->stopped)
+        text_puts(out, "; stopped before its end");
     end_headline(out, style);
+    put_estimate(out, summary);
+    put_reads(out, summary);
     if (summary->peak_memory)
         text_printf(out, "  peak memory  %s\n", words_size(summary->peak_memory).text);
     put_names(out, "never ran", summary->never_ran);

@@ -45,13 +45,31 @@ struct summary {
     uint64_t warnings;
     uint64_t suppressed;
     uint64_t substituted;
-    uint64_t peak_memory;            /* with --target: the most bytes live on one GPU; else 0 */
-    uint64_t repeats;                /* occurrences folded into an earlier finding */
+    uint64_t peak_memory;        /* with --target: the most bytes live on one GPU; else 0 */
+    uint64_t repeats;            /* occurrences folded into an earlier finding */
+    uint64_t estimated_memory;   /* a dry run's peak on its fullest GPU, with the next; or 0 */
+    uint64_t estimated_overhead; /* for contexts and code */
+    uint64_t capacity;           /* of that GPU, or 0 if it is not known */
+    uint64_t uncomputed_reads;
+    const char *first_uncomputed_read;
+    uint64_t recorded_reads; /* written by --record, or in this process's part of --replay */
+    uint64_t replayed_reads;
+    bool left_recording;
+    bool stopped;                    /* by cuvet, in a loop that waited for an uncomputed result */
     struct name_list never_ran;      /* kernels that were tried and refused every time */
     struct name_list never_launched; /* with --only-object: its kernels that nothing tried */
     struct name_list unchecked;      /* what went unseen, a sentence each */
     struct name_list unused_suppressions;
 };
+
+/* Whether the first of two peaks is nearer to its device's capacity, which is 0 if not known. */
+static inline bool memory_is_fuller(uint64_t peak, uint64_t capacity, uint64_t other,
+                                    uint64_t other_capacity)
+{
+    if (!capacity || !other_capacity)
+        return peak > other;
+    return (double)peak / (double)capacity > (double)other / (double)other_capacity;
+}
 
 /* Something that cuvet did, or that went wrong inside it. */
 struct event {

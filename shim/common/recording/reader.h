@@ -3,6 +3,9 @@
 
 #include "shim/common/recording/format.h"
 
+/* Names the file in which the processes of one replay mark the recorded ones that they follow. */
+#define REPLAY_CLAIMS_VARIABLE "CUVET_REPLAY_CLAIMS"
+
 struct recorded_read {
     enum entry_kind kind;
     bool by_library;

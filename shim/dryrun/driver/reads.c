@@ -6,10 +6,13 @@
 
 #pragma weak cuvet_dry_run_read
 
+static _Thread_local const char *library;
+
 static void tell(struct host_read read)
 {
     if (!cuvet_dry_run_read)
         return;
+    read.library = library;
     read.uploaded = contents_uploaded();
     driver_unlock(NULL);
     cuvet_dry_run_read(&read);
@@ -42,4 +45,9 @@ bool cuvet_dry_run_copy(void *to, const void *from, size_t size)
 {
     SCOPED_LOCK guard = driver_lock();
     return contents_copy((uintptr_t)to, (uintptr_t)from, size);
+}
+
+void cuvet_dry_run_in_library(const char *soname)
+{
+    library = soname;
 }

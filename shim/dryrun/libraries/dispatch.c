@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "shim/common/driver/standin.h"
 #include "shim/dryrun/libraries/constants.h"
 #include "shim/dryrun/libraries/handle.h"
 #include "shim/dryrun/libraries/outputs.h"
@@ -143,8 +144,10 @@ void *library_call(uint32_t thunk, struct frame *frame)
     call.handle = handle && handle_is_ours(handle) ? handle : NULL;
 
     const int saved = errno;
+    cuvet_dry_run_in_library(export->library->soname);
     frame->status =
         status_of(export->library, needs_handle && !call.handle ? NOT_STARTED : answer(&call));
+    cuvet_dry_run_in_library(NULL);
     errno = saved;
     return NULL;
 }

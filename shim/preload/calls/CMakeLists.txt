@@ -1,1 +1,1 @@
-folder_library(LINKS shim_preload_remedies)
+folder_library(LINKS shim_preload_remedies shim_preload_results)

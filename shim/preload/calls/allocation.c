@@ -9,6 +9,8 @@
 #include "shim/preload/calls/start_record.h"
 #include "shim/preload/log/log.h"
 #include "shim/preload/registry/object_names.h"
+#include "shim/preload/results/dry_run.h"
+#include "shim/preload/results/pending.h"
 
 uint64_t allocation_area(uint64_t width, uint64_t height)
 {
@@ -68,6 +70,8 @@ enum answer allocation_before(struct allocation_call *call)
 
 static void explain_failure(struct allocation_call *call, CUresult status)
 {
+    if (status == CUDA_ERROR_OUT_OF_MEMORY)
+        dry_run_out_of_memory();
     const struct process_state *process = call->process;
     const int32_t device = call->device == DEVICE_UNKNOWN ? 0 : call->device;
     const struct judged_device judged = judged_device_at(process, device, JUDGED_RUNNING);
@@ -145,6 +149,8 @@ CUresult allocation_after(struct allocation_call *call, CUresult status, const v
 void free_before(struct free_call *call, uint64_t address)
 {
     call->taken = call->call.watched && memory_map_take(address, &call->block);
+    if (call->taken)
+        pending_close_range(call->block.start, call->block.size);
 }
 
 CUresult free_after(struct free_call *call, CUresult status)

@@ -4,6 +4,7 @@
 #include "shim/preload/calls/start_record.h"
 #include "shim/preload/registry/handles.h"
 #include "shim/preload/registry/memory_map.h"
+#include "shim/preload/results/pending.h"
 
 CUresult context_after_switch(CUresult status, CUcontext now)
 {
@@ -22,6 +23,12 @@ static void forget(CUcontext context)
         handles_drop_context(context);
         memory_map_drop_context(context);
     }
+}
+
+void context_before_destroy(const struct call *call, CUcontext context)
+{
+    if (call->watched && context)
+        pending_close_context(context);
 }
 
 CUresult context_after_destroy(struct call *call, CUresult status, CUcontext context)
@@ -45,6 +52,13 @@ CUresult context_after_retain(struct call *call, CUresult status, CUdevice devic
     if (primary)
         atomic_store(primary, *context);
     return call_leave(call, status);
+}
+
+void context_before_primary(const struct call *call, CUdevice device)
+{
+    _Atomic(CUcontext) *primary = primary_of(recorder_process(), device);
+    if (primary)
+        context_before_destroy(call, atomic_load(primary));
 }
 
 CUresult context_after_primary(struct call *call, CUresult status, CUdevice device, bool reset)

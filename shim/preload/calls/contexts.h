@@ -12,3 +12,7 @@ CUresult context_after_retain(struct call *call, CUresult status, CUdevice devic
 
 /* After a reset or a release, which destroys the primary context if it was the last. */
 CUresult context_after_primary(struct call *call, CUresult status, CUdevice device, bool reset);
+
+/* Before a call that may end the context, or a device's primary one. */
+void context_before_destroy(const struct call *call, CUcontext context);
+void context_before_primary(const struct call *call, CUdevice device);

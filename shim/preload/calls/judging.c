@@ -5,6 +5,7 @@
 
 #include "shim/preload/log/folding.h"
 #include "shim/preload/log/log.h"
+#include "shim/preload/results/dry_run.h"
 
 static const char *effect_of(const struct subject *subject, enum device_role role,
                              const struct verdict *verdict, bool blocked)
@@ -42,6 +43,7 @@ int32_t judging_log(const struct subject *subject, struct judged_device judged,
     finding.object = subject->object;
     finding.launch = subject->launch;
     finding.effect = effect_of(subject, judged.role, verdict, would_block);
+    dry_run_excuse(&finding);
 
     struct logged_finding *logged = log_finding(&finding);
     last_launch_add(subject->last, logged);

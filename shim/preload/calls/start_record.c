@@ -6,6 +6,8 @@
 #include "shim/preload/log/log.h"
 #include "shim/preload/registry/kernel_history.h"
 #include "shim/preload/registry/memory_map.h"
+#include "shim/preload/results/dry_run.h"
+#include "shim/preload/results/recorder.h"
 
 static _Atomic uint32_t written_in; /* a fork_generation(), or 0 */
 static _Atomic bool uses_cupti;
@@ -17,6 +19,8 @@ static struct name_list names_of(const struct string_list *list)
 
 static void count_for_summary(struct summary *summary, void (*write)(struct summary *summary))
 {
+    summary->recorded_reads = recorder_count();
+    dry_run_summarise(summary);
     if (!registry_usable()) {
         write(summary);
         return;
@@ -58,6 +62,8 @@ static void write_record(const struct driver *driver, const struct device *devic
 const struct process_state *process_start(void)
 {
     const struct process_state *process = process_get();
+    if (process)
+        recorder_start(process);
     if (!process || !claim_record())
         return process;
     struct device *devices = malloc((size_t)process->gpu_count * sizeof *devices);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "shim/common/options/sources.h"
 #include "shim/common/system/tally.h"
@@ -223,6 +224,14 @@ void log_start(const struct start_record *given, summary_counter *count_calls)
     if (is_first && options->summary_interval)
         start_timer();
     errno = saved.error_number;
+}
+
+void log_exit(int status)
+{
+    if (ftrylockfile(stdout) == 0)
+        fflush(stdout);
+    summarise(true);
+    _exit(status);
 }
 
 void log_abort(void)

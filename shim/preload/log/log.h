@@ -34,5 +34,8 @@ void log_start(const struct start_record *start, summary_counter *count_calls);
 /* Tells `cuvet run --require-cuda` that a launch or allocation was checked. Once is enough. */
 void log_mark_checked(void);
 
+/* Writes the summary and ends the process, without its exit handlers. */
+_Noreturn void log_exit(int status);
+
 /* For --on-violation abort: writes the summary and raises SIGABRT. */
 _Noreturn void log_abort(void);

@@ -1,0 +1,1 @@
+folder_library(LINKS shim_common_recording shim_preload_registry)

@@ -1,0 +1,6 @@
+set(readback ${CMAKE_CURRENT_LIST_DIR}/readback.cu)
+set(turing_and_hopper -gencode arch=compute_75,code=sm_75 -gencode arch=compute_90,code=[sm_90,compute_90])
+cuda_program(readback ${readback} FLAGS -cudart shared ${turing_and_hopper})
+cuda_program(readback_per_thread ${readback} FLAGS ${turing_and_hopper} --default-stream per-thread)
+cuda_program(overhead ${CMAKE_CURRENT_LIST_DIR}/overhead.cu FLAGS -cudart shared ${turing_and_hopper})
+host_program(launch_trace SHARED ${CMAKE_CURRENT_LIST_DIR}/launch_trace.c)
