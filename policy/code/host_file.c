@@ -7,6 +7,7 @@
 enum {
     ALIGNMENT = 8,
     SEARCH_STRETCH = 4 << 20,
+    LARGEST_PADDING = 4096, /* between two fat binaries; nvcc aligns them to 8 bytes */
     WRAPPER_SIZE = 24,
     WRAPPER_POINTER = 8,
     WRAPPER_LINKED = 2
@@ -64,10 +65,60 @@ static void find_linked(struct host_file *file)
         file->link_inputs = section_named(elf, "__nv_relfatbin");
 }
 
+static bool is_zeros(struct span bytes)
+{
+    return !span_u8(bytes, 0) && !memcmp(bytes.data, bytes.data + 1, bytes.size - 1);
+}
+
+bool host_open_reads(const struct elf_file *elf, uint32_t index)
+{
+    const Elf64_Shdr section = elf_section(elf, index);
+    const char *name = elf_section_name(elf, &section);
+    return section.sh_type == SHT_DYNAMIC || !strcmp(name, ".nvFatBinSegment") ||
+           !strcmp(name, ".rela.dyn");
+}
+
+/* A copy or download that stopped leaves zeros, which would read as a file with no GPU code. */
+static bool check_sections(const struct elf_file *elf, struct error *error)
+{
+    for (uint32_t i = 1; i < elf->section_count; i++) {
+        const Elf64_Shdr section = elf_section(elf, i);
+        const struct span bytes = bytes_of(elf, &section);
+        const bool is_last = i + 1 == elf->section_count;
+        if (section.sh_type == SHT_NULL && (is_last || i == elf->header.e_shstrndx))
+            return error_set(error, "the ELF file is damaged: its section table is blank");
+        if (section.sh_type == SHT_DYNAMIC && bytes.size && is_zeros(bytes))
+            return error_set(error, "the ELF file is damaged: its dynamic section is blank");
+    }
+    const struct span names = elf->section_names.bytes;
+    if (elf->header.e_shstrndx != SHN_UNDEF && (!names.size || is_zeros(names)))
+        return error_set(error, "the ELF file is damaged: the names of its sections are missing");
+    return true;
+}
+
+/* Without sections, only the segments say how much of the file there should be. */
+static bool check_segments(const struct elf_file *elf, struct error *error)
+{
+    const Elf64_Ehdr *header = &elf->header;
+    if (header->e_shoff || !header->e_phnum)
+        return error_set(error, "the ELF file is damaged: it lists no sections%s",
+                         header->e_shoff ? "" : " and no segments");
+    for (uint64_t i = 0; i < header->e_phnum; i++) {
+        Elf64_Phdr segment;
+        if (!span_read(elf->bytes, header->e_phoff + i * sizeof segment, &segment,
+                       sizeof segment) ||
+            (segment.p_filesz && !span_has(elf->bytes, segment.p_offset, segment.p_filesz)))
+            return error_set(error, "the ELF file is truncated: a segment ends past its %zu bytes",
+                             elf->bytes.size);
+    }
+    return true;
+}
+
 bool host_open(struct span bytes, struct host_file *file, struct error *error)
 {
     *file = (struct host_file){.allowance = bytes.size, .place = PLACE_DATA};
-    if (!elf_open(bytes, &file->elf, error))
+    if (!elf_open(bytes, &file->elf, error) ||
+        !(file->elf.section_count ? check_sections : check_segments)(&file->elf, error))
         return false;
     if (!file->elf.section_count)
         file->rest = bytes;
@@ -143,16 +194,26 @@ static size_t gap_here(const struct host_file *file)
     return at;
 }
 
+struct span host_next_reads(const struct host_file *file)
+{
+    const int64_t size = max64(SEARCH_STRETCH + ALIGNMENT, (int64_t)fatbin_size(file->rest));
+    return span_of(file->rest.data, (size_t)min64(size, (int64_t)file->rest.size));
+}
+
 enum host_step host_next(struct host_file *file, struct host_find *find, struct error *error)
 {
     *find = (struct host_find){0};
-    while (!file->rest.size) {
+    if (!file->rest.size) {
         if (file->next_section >= file->elf.section_count)
             return HOST_END;
-        if (!enter_next_section(file, error))
-            return HOST_DAMAGED;
+        return enter_next_section(file, error) ? HOST_NOTHING : HOST_DAMAGED;
     }
     const size_t gap = gap_here(file);
+    if (gap > LARGEST_PADDING && file->place != PLACE_DATA) {
+        pass(file, gap, find);
+        error_write(error, "the file is damaged: it has zeros in place of some of its GPU code");
+        return HOST_DAMAGED;
+    }
     if (gap) {
         pass(file, gap, find);
         return HOST_NOTHING;

@@ -38,9 +38,18 @@ struct host_find {
     struct span walked; /* the bytes that this step passed */
 };
 
+/* Fails on a file that is truncated, or whose tables have been overwritten with zeros. */
 bool host_open(struct span bytes, struct host_file *file, struct error *error);
 
 /* Walks fat binaries that lie back to back with nothing around them, as in a .fatbin file. */
 void host_open_packed(struct span bytes, struct host_file *file);
 
 enum host_step host_next(struct host_file *file, struct host_find *find, struct error *error);
+
+/*
+ * For a caller that has only parts of the file in memory. Besides the ELF tables, host_open() reads
+ * the sections for which the first is true, and the next step reads the bytes that the second
+ * gives.
+ */
+bool host_open_reads(const struct elf_file *elf, uint32_t index);
+struct span host_next_reads(const struct host_file *file);

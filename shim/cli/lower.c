@@ -1,5 +1,6 @@
 /* `cuvet lower`: the fallback rewriter, from a file to a file. */
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "policy/code/elf/elf_file.h"
 #include "policy/code/host_file.h"
@@ -8,14 +9,16 @@
 #include "policy/device/driver_branch.h"
 #include "policy/fallback/fallback.h"
 #include "shim/cli/common/commands.h"
+#include "shim/cli/common/mapping.h"
 #include "shim/cli/common/overwrite.h"
-#include "shim/common/system/file.h"
+#include "shim/cli/common/replacement.h"
 #include "shim/common/system/sink.h"
 
 struct job {
     const struct options *options;
     const struct device *device;
     const char *input;
+    char *const *operands;
     struct record_style style;
     struct text records, scratch;
     size_t written, refused;
@@ -29,7 +32,9 @@ static bool writes_to_stdout(const struct options *options)
 
 static void report_error(struct job *job, const struct error *error)
 {
-    command_fail("%s: %s", job->input, error->message);
+    /* What follows from a change of the file would only mislead. */
+    if (!mapping_has_changed())
+        command_fail("%s: %s", job->input, error->message);
     job->had_error = true;
 }
 
@@ -85,6 +90,27 @@ static void log_module(struct job *job, const struct fallback *lowered, const ch
     text_close(&message);
 }
 
+static bool write_file(const struct job *job, const char *path, struct span ptx,
+                       struct error *error)
+{
+    if (overwrite_check_path(job->options, OPTION_OUTPUT, path, job->operands, error)) {
+        const int fd = replacement_open(path);
+        if (fd >= 0 && file_write_all(fd, ptx))
+            return true;
+        error_write(error, "cannot write %s: %m", path);
+    }
+    replacements_abandon();
+    return false;
+}
+
+/* Each module's file stays open until all are whole, and a library can have thousands. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
 /* Modules cannot be joined, since their names may clash: the second goes to OUT.2.ptx. */
 static bool write_module(struct job *job, const struct fallback *lowered, struct error *error)
 {
@@ -103,10 +129,8 @@ static bool write_module(struct job *job, const struct fallback *lowered, struct
         ok = error_set(error, "it holds more than one module, so -o must name a file");
     else if (writes_to_stdout(job->options))
         fwrite(lowered->ptx.data, 1, lowered->ptx.size, stdout);
-    else if (overwrite_hits(path.data, job->input))
-        ok = error_set(error, "the output would replace it; give -o another name");
     else
-        ok = file_write(path.data, text_span(&lowered->ptx), error);
+        ok = write_file(job, path.data, text_span(&lowered->ptx), error);
     if (ok) {
         log_module(job, lowered, writes_to_stdout(job->options) ? "stdout" : path.data);
         job->written++;
@@ -217,16 +241,23 @@ int command_lower(const struct options *options, size_t count, char *const *argu
     struct job job = {.options = options,
                       .device = &options->targets.items[0],
                       .input = arguments[0],
+                      .operands = arguments,
                       .style = {.format = options->format}};
     struct file file;
     struct error error;
-    if (!file_open(job.input, &file, &error))
+    if (!mapping_open(job.input, &file, &error))
         return command_fail("%s", error.message);
+    allow_many_files();
     if (!lower_bytes(&job, file.bytes, &error))
         report_error(&job, &error);
-    file_close(&file);
     int status = job.had_error ? EXIT_TROUBLE : job.refused ? EXIT_FINDINGS : EXIT_CLEAN;
-    if (!write_records(&job, &error))
+    if (mapping_has_changed()) {
+        status = command_fail("%s: " MAPPING_CHANGED, job.input);
+        replacements_abandon();
+    }
+    mapping_close(&file);
+    /* The records say what was written, so they wait until that is true. */
+    if (replacements_finish(&status) && !write_records(&job, &error))
         status = command_fail("%s", error.message);
     else if (status == EXIT_CLEAN && !job.written)
         status = command_fail("%s: there is no kernel in it to lower", job.input);

@@ -5,6 +5,7 @@
 
 #include "policy/base/words.h"
 #include "shim/cli/common/overwrite.h"
+#include "shim/cli/common/replacement.h"
 #include "shim/cli/help/help.h"
 #include "shim/common/options/sources.h"
 #include "shim/common/options/table.h"
@@ -68,18 +69,15 @@ static int run_command(const struct command *command, char *const *arguments)
     struct error error;
     int status = EXIT_CLEAN;
     options_read(&options, command->id, &sources, &operands);
-    /* What follows `run` is the program's own, and may name the log. */
-    const size_t inputs = command->id == COMMAND_RUN ? 0 : operands.count;
     if (operands.help) {
         help_command(command);
     } else if (!command_accepts(&options.complaints)) {
         status = EXIT_TROUBLE;
-    } else if (!overwrite_check_log(options.log_file,
-                                    command->id == COMMAND_REPORT || command->id == COMMAND_AUDIT,
-                                    inputs, operands.items, &error)) {
+    } else if (!overwrite_check(&options, operands.items, &error)) {
         status = command_fail("%s", error.message);
     } else {
         status = command->main(&options, operands.count, operands.items);
+        replacements_finish(&status);
     }
     free(operands.items);
     options_close(&options);

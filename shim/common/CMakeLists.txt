@@ -1,4 +1,5 @@
 add_subdirectory(system)
+add_subdirectory(binary)
 add_subdirectory(options)
 add_subdirectory(record)
 add_subdirectory(filter)

@@ -34,7 +34,8 @@ def many_sections():
 
 
 def false_starts():
-    return b"\x7fELF\2\1\1".ljust(64, b"\0") + struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 8) * 5000
+    with_one_segment = b"\x7fELF\2\1\1".ljust(56, b"\0") + struct.pack("<H6x", 1)
+    return with_one_segment + struct.pack("<IHHQ", 0xBA55ED50, 1, 16, 8) * 5000
 
 
 def zip_bomb():

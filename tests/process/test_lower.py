@@ -211,7 +211,7 @@ def test_bad_input_is_named_and_nothing_is_written(text, said, tmp_path):
         ("--target t4 -o out", "one input"),
         ("--target t4 absent -o out", "absent"),
         ("--target t4 in -o absent/out", "absent/out"),
-        ("--target t4 in -o ./in", "would replace it"),
+        ("--target t4 in -o ./in", "which is to be read"),
     ],
 )
 def test_bad_usage(arguments, said, tmp_path):

@@ -10,6 +10,7 @@
 
 #include "shim/cli/audit/members.h"
 #include "shim/cli/audit/unseen.h"
+#include "shim/cli/common/mapping.h"
 
 struct inputs {
     struct auditor *auditor;
@@ -136,13 +137,15 @@ static void audit_file(struct inputs *inputs, const char *path, bool named)
 {
     struct source source = {.name = path, .named = named};
     struct error error;
-    if (!file_open(path, &source.file, &error)) {
+    if (!mapping_open(path, &source.file, &error)) {
         results_unread(inputs->results, path, named, error.message);
         return;
     }
     inputs->allowance = LIMIT_ARCHIVE_GRACE + source.file.bytes.size * LIMIT_ARCHIVE_EXPANSION;
     audit_source(inputs, &source, 0);
-    file_close(&source.file);
+    if (mapping_has_changed())
+        results_unread(inputs->results, path, true, MAPPING_CHANGED);
+    mapping_close(&source.file);
 }
 
 static void audit_once(struct inputs *inputs, const char *path, bool named, struct seen *seen)

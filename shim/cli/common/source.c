@@ -5,6 +5,7 @@
 #include "policy/code/common/module.h"
 #include "policy/code/elf/elf_file.h"
 #include "policy/code/module_read.h"
+#include "shim/common/system/path.h"
 
 enum {
     RESIDENT_BYTES = 8 << 20,
@@ -17,6 +18,30 @@ static bool has_at(struct span bytes, size_t offset, const char *magic)
            memcmp(bytes.data + offset, magic, strlen(magic)) == 0;
 }
 
+/* libops.so, libops.so.2.1 or libops.a */
+static bool has_library_name(const char *name)
+{
+    const char *ending = strstr(path_base(name), ".so");
+    const size_t length = strlen(name);
+    return (ending && !ending[3 + strspn(ending + 3, ".0123456789")]) ||
+           (length > 2 && !strcmp(name + length - 2, ".a"));
+}
+
+const char *source_damage(const char *name, struct span head)
+{
+    static const uint8_t zeros[SOURCE_HEAD];
+    head.size = (size_t)min64((int64_t)head.size, SOURCE_HEAD);
+    if (!has_library_name(name))
+        return NULL;
+    if (!head.size)
+        return "the file is empty";
+    if (!memcmp(head.data, zeros, head.size))
+        return "the library is damaged: it starts with zeros";
+    if (head.size < SELFMAG && !memcmp(head.data, ELFMAG, head.size))
+        return "the library is truncated inside its header";
+    return span_starts(head, "version ") ? "it is a Git LFS pointer; run `git lfs pull`" : NULL;
+}
+
 bool source_may_hold_gpu_code(const char *name, struct span head)
 {
     static const char *const endings[] = {".whl", ".ptx", ".cubin", ".fatbin"};
@@ -24,10 +49,11 @@ bool source_may_hold_gpu_code(const char *name, struct span head)
     for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
         if (strcmp(ending, endings[i]) == 0)
             return true;
-    /* CUDA has no 32-bit or big-endian hosts. */
+    /* CUDA has no 32-bit or big-endian hosts. A header that says neither is damaged. */
     if (elf_has_magic(head))
-        return span_u8(head, EI_CLASS) == ELFCLASS64 && span_u8(head, EI_DATA) == ELFDATA2LSB;
-    return module_format_of(head) == MODULE_FATBIN || source_kind_of(head) == SOURCE_STATIC_ARCHIVE;
+        return span_u8(head, EI_CLASS) != ELFCLASS32 && span_u8(head, EI_DATA) != ELFDATA2MSB;
+    return module_format_of(head) == MODULE_FATBIN ||
+           source_kind_of(head) == SOURCE_STATIC_ARCHIVE || source_damage(name, head);
 }
 
 enum source_kind source_kind_of(struct span bytes)

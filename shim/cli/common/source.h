@@ -28,6 +28,9 @@ enum {
  */
 bool source_may_hold_gpu_code(const char *name, struct span head);
 
+/* Why a file with a library's name is not one, if its first bytes show that; else NULL. */
+const char *source_damage(const char *name, struct span head);
+
 enum source_kind source_kind_of(struct span bytes);
 
 /* Counts bytes that are done with, and now and then drops the file's pages from our memory. */

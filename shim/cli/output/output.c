@@ -1,8 +1,10 @@
 #include "shim/cli/output/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 
+#include "shim/cli/common/replacement.h"
 #include "shim/cli/output/format.h"
 #include "shim/common/system/origin.h"
 #include "shim/common/system/terminal.h"
@@ -36,13 +38,22 @@ static bool finish(struct output *output, struct error *error)
     if (output->file && output->file != stdout && fclose(output->file) && !output->write_error)
         output->write_error = errno;
     const int failure = output->write_error;
-    if (failure)
+    if (failure) {
+        replacements_abandon();
         error_write(error, "cannot write %s: %s",
                     output->path.size ? output->path.data : "the output", strerror(failure));
+    }
     text_close(&output->path);
     text_close(&output->pending);
     free(output);
     return !failure;
+}
+
+/* The file replaces any old one when the command ends. NULL, with errno, if it cannot be made. */
+static FILE *open_file(const char *path)
+{
+    const int fd = replacement_open(path);
+    return fd < 0 ? NULL : fdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), "w");
 }
 
 struct output *output_open(const struct options *options, const char *command, struct error *error)
@@ -64,7 +75,7 @@ struct output *output_open(const struct options *options, const char *command, s
                               .json = {.out = &output->pending}};
     if (options->log_file) {
         origin_fill_in(&output->path, options->log_file);
-        output->file = output->path.failed ? NULL : fopen(output->path.data, "we");
+        output->file = output->path.failed ? NULL : open_file(output->path.data);
     }
     if (!output->file || (output->format->begin && !output->format->begin(output))) {
         output->write_error = output->file ? ENOMEM : errno;

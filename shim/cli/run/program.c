@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "policy/code/elf/elf_file.h"
+#include "shim/cli/common/mapping.h"
 #include "shim/cli/run/run.h"
-#include "shim/common/system/file.h"
 
 enum {
     MOST_INTERPRETERS = 4 /* as in the kernel */
@@ -90,7 +90,7 @@ void run_check_program(const char *name)
     for (int depth = 0; depth <= MOST_INTERPRETERS && is_script; depth++) {
         struct file file = {0};
         if (is_executable(text_string(&path)))
-            file_open(text_string(&path), &file, NULL);
+            mapping_open(text_string(&path), &file, NULL);
         is_script = take_interpreter(file.bytes, &path);
         const char *why = is_script ? NULL : linking(file.bytes, text_string(&path));
         if (!is_script && !why)
@@ -99,7 +99,7 @@ void run_check_program(const char *name)
             command_fail("warning: %s %s, so cuvet cannot be preloaded and its CUDA calls go "
                          "unchecked; `cuvet audit` can still read it",
                          text_string(&path), why);
-        file_close(&file);
+        mapping_close(&file);
     }
     text_close(&path);
 }

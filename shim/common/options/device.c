@@ -44,6 +44,12 @@ static bool is_profile(const char *name, const char *path)
            (!catalog_find(name, &unused, NULL) && option_device_is_file(path));
 }
 
+void option_device_path(struct text *out, const char *name)
+{
+    if (is_profile(name, name))
+        text_append(out, name, path_length(name));
+}
+
 void option_device_from(struct text *out, const char *name, const char *folder)
 {
     struct text path = {0};

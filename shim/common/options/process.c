@@ -3,9 +3,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "shim/common/options/named_files.h"
 #include "shim/common/options/sources.h"
 #include "shim/common/options/table.h"
 #include "shim/common/system/objects.h"
+#include "shim/common/system/origin.h"
 
 static struct options options;
 
@@ -13,6 +15,21 @@ static void refuse(enum option_id id)
 {
     complain(&options.complaints, "%s needs the `cuvet run` command", option_rows[id].name);
     option_reset(&options, id);
+}
+
+/* The command checks too, but a bare preload has none, and only a process knows its own %r. */
+static void check_log_file(void)
+{
+    struct text path = {0};
+    origin_fill_in(&path, options.log_file);
+    const enum option_id other = options_naming_file(&options, OPTION_LOG_FILE, text_string(&path));
+    if (other != OPTION_COUNT) {
+        complain(&options.complaints,
+                 "log-file is %s, which is also the file of %s; logging to stderr",
+                 text_string(&path), option_rows[other].name);
+        option_reset(&options, OPTION_LOG_FILE);
+    }
+    text_close(&path);
 }
 
 static void read_options(void)
@@ -26,6 +43,8 @@ static void read_options(void)
         refuse(OPTION_REQUIRE_CUDA);
     if (options.dry_run.count && !objects_have("cuvet/libcuda.so.1"))
         refuse(OPTION_DRY_RUN);
+    if (options.log_file)
+        check_log_file();
     errno = saved;
 }
 

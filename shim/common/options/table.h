@@ -62,6 +62,9 @@ void option_reset(struct options *options, enum option_id id);
 /* Appends a DEVICE that means the same from any folder; a built-in name stays as it is. */
 void option_device_from(struct text *out, const char *name, const char *folder);
 
+/* Appends the path of the profile that a DEVICE names; nothing for a built-in one. */
+void option_device_path(struct text *out, const char *name);
+
 /* Whether the name is that of a file, ignoring any "@branch". */
 bool option_device_is_file(const char *name);
 

@@ -1,4 +1,4 @@
-/* File names. Nothing here looks at the file itself. */
+/* File names. Nothing here opens a file. */
 #pragma once
 
 #include "policy/base/text.h"
@@ -14,3 +14,12 @@ void path_folder_of(struct text *out, const char *path);
 
 /* Appends the path of the running program, with links resolved. False without /proc. */
 bool path_of_program(struct text *out);
+
+/* Whether it leads to whatever is open on a descriptor, as /dev/stdout does. */
+bool path_names_descriptor(const char *path);
+
+/*
+ * Fills an empty text with the absolute path that opening `path` would write to: the file need not
+ * exist, but its folder must. Stops at a link to a descriptor. Sets errno if it fails.
+ */
+bool path_follow_links(struct text *out, const char *path);

@@ -12,10 +12,11 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "policy/base/words.h"
 #include "shim/common/system/abandon.h"
 #include "shim/common/system/clock.h"
+#include "shim/common/system/file.h"
 #include "shim/common/system/origin.h"
+#include "shim/common/system/path.h"
 
 enum {
     TIMEOUT_MS = 10000,
@@ -35,11 +36,6 @@ struct stream {
 static struct stream log_file = {.fd = -1};
 static struct stream standard_error = {.fd = -1};
 static struct text backlog;
-
-static bool same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
 
 /*
  * A pipe keeps only PIPE_BUF bytes together, and NFS does not append atomically. A POSIX lock works
@@ -130,34 +126,38 @@ static int write_whole(struct stream *stream, struct span *bytes)
 static bool log_is_still_open(void)
 {
     struct stat now;
-    return log_file.fd >= 0 && fstat(log_file.fd, &now) == 0 && same_file(&now, &log_file.file) &&
-           fcntl(log_file.fd, F_GETFL) & O_APPEND && fcntl(log_file.fd, F_GETFD) & FD_CLOEXEC;
+    return log_file.fd >= 0 && fstat(log_file.fd, &now) == 0 &&
+           file_is_same(&now, &log_file.file) && fcntl(log_file.fd, F_GETFL) & O_APPEND &&
+           fcntl(log_file.fd, F_GETFD) & FD_CLOEXEC;
 }
 
-/* Such a name leads to whatever the program has since put on that descriptor. */
-static bool names_a_descriptor(const char *path)
+/* What is written to a file that has been deleted is lost. Leaves errno as it is. */
+static bool old_log_is_reachable(void)
 {
-    return words_start(path, "/dev/fd/") || !strcmp(path, "/dev/stdout") ||
-           words_start(path, "/proc/self/fd/");
+    const int cause = errno;
+    struct stat now;
+    const bool reachable = log_file.fd >= 0 && fstat(log_file.fd, &now) == 0 && now.st_nlink > 0;
+    errno = cause;
+    return reachable;
 }
 
-/* Reopens the path after a log rotation. If that fails, the old file stays in use. */
+/* Reopens the path after a rotation or removal. If that fails, a renamed file stays in use. */
 static bool open_log(const char *path)
 {
     struct stat named;
     if (!log_is_still_open())
         log_file.fd = -1;
-    const bool is_same = stat(path, &named) == 0 && same_file(&named, &log_file.file);
+    const bool is_same = stat(path, &named) == 0 && file_is_same(&named, &log_file.file);
     if (is_same && log_file.fd >= 0)
         return true;
-    if (!is_same && log_file.file.st_ino && names_a_descriptor(path)) {
+    if (!is_same && log_file.file.st_ino && path_names_descriptor(path)) {
         errno = EBADF;
         return log_file.fd >= 0;
     }
 
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0)
-        return log_file.fd >= 0;
+        return old_log_is_reachable();
     if (log_file.fd >= 0)
         close(log_file.fd);
     int moved = fcntl(fd, F_DUPFD_CLOEXEC, FIRST_DESCRIPTOR);
@@ -218,7 +218,7 @@ static bool was_inherited(const struct stat *file)
     struct stat parents;
     snprintf(path, sizeof path, "/proc/%d/fd/2", getppid());
     return (from_command && !strcmp(from_command, name_of(file).text)) ||
-           (stat(path, &parents) == 0 && same_file(&parents, file));
+           (stat(path, &parents) == 0 && file_is_same(&parents, file));
 }
 
 /*
@@ -240,9 +240,9 @@ static bool stderr_is_safe(void)
     if (!seen && !reused)
         first = now;
     seen = true;
-    if (!same_file(&now, &standard_error.file))
+    if (!file_is_same(&now, &standard_error.file))
         standard_error = (struct stream){.fd = STDERR_FILENO, .file = now};
-    return same_file(&now, &first) || (!reused && isatty(STDERR_FILENO)) || was_inherited(&now);
+    return file_is_same(&now, &first) || (!reused && isatty(STDERR_FILENO)) || was_inherited(&now);
 }
 
 /* pytest puts a deleted file on descriptor 2, and shows what it holds only if the test fails. */

@@ -2,10 +2,9 @@
 
 #include <string.h>
 
-#include "policy/code/host_file.h"
 #include "policy/rules/code.h"
+#include "shim/common/binary/elf_copy.h"
 #include "shim/common/driver/standin.h"
-#include "shim/common/system/file.h"
 #include "shim/common/system/path.h"
 #include "shim/dryrun/libraries/report.h"
 
@@ -30,17 +29,17 @@ static void path_of_code(const struct loaded_library *library, struct text *path
  * A library has many modules for single architectures, and chooses among them. So the module that
  * fits best speaks for it, and of those that do not fit, the one with the most images.
  */
-static void judge_file(struct span bytes, const struct device *device, struct verdicts *verdicts)
+static bool judge_file(struct elf_copy *copy, const struct device *device,
+                       struct verdicts *verdicts)
 {
     struct host_file file;
     struct host_find find;
-    struct error error;
     enum choice_outcome best = CHOICE_NONE;
     size_t most_images = 0;
-    if (!host_open(bytes, &file, &error))
-        return;
+    if (!elf_copy_walk(copy, &file, NULL))
+        return false;
     for (enum host_step step;
-         best != CHOICE_CUBIN && (step = host_next(&file, &find, &error)) != HOST_END;) {
+         best != CHOICE_CUBIN && (step = elf_copy_next(copy, &file, &find)) != HOST_END;) {
         if (step != HOST_MODULE)
             continue;
         const enum choice_outcome outcome = image_choose(&find.module, device).outcome;
@@ -52,6 +51,7 @@ static void judge_file(struct span bytes, const struct device *device, struct ve
         }
         module_close(&find.module);
     }
+    return !elf_copy_has_changed(copy);
 }
 
 enum outcome real_code_judge(const struct call *call, CUdevice device)
@@ -63,14 +63,13 @@ enum outcome real_code_judge(const struct call *call, CUdevice device)
         return DONE;
 
     struct text path = {0};
-    struct file file = {0};
-    struct error error;
+    struct elf_copy copy;
     struct verdicts verdicts = {.count = 0};
     path_of_code(library, &path);
-    if (file_open(text_string(&path), &file, &error))
-        judge_file(file.bytes, profile, &verdicts);
-    else
+    if (!elf_copy_open(text_string(&path), &copy, NULL) || !judge_file(&copy, profile, &verdicts)) {
+        verdicts.count = 0;
         verdicts_add_unknown(&verdicts, RULE_NO_KERNEL_IMAGE, "the library's own code");
+    }
     /* The rules' fixes are for those who can rebuild the code. */
     for (size_t i = 0; i < verdicts.count; i++) {
         verdict_say(&verdicts.items[i], " (%s)", text_string(&path));
@@ -78,7 +77,7 @@ enum outcome real_code_judge(const struct call *call, CUdevice device)
         verdict_fix(&verdicts.items[i], "install a build of %s that has code for sm_%d",
                     library_name(library->id), profile->arch);
     }
-    file_close(&file);
+    elf_copy_close(&copy);
     text_close(&path);
 
     report_verdicts(call, device, &verdicts);

@@ -18,20 +18,21 @@ static bool is_loaded_file(const struct elf_file *elf, const struct loaded_objec
            memcmp(segments.data, object->segments, segments.size) == 0;
 }
 
-static bool open_file(const char *path, const struct loaded_object *object, struct file *file,
-                      struct elf_file *elf)
+static bool open_file(const char *path, const struct loaded_object *object, struct elf_copy *file)
 {
-    file_close(file);
-    return file_open(path, file, NULL) && elf_open(file->bytes, elf, NULL) &&
-           is_loaded_file(elf, object);
+    elf_copy_close(file);
+    return elf_copy_open(path, file, NULL) && is_loaded_file(&file->elf, object);
 }
 
-static bool take_table(const struct elf_file *elf, uint32_t type,
-                       struct runtime_functions *functions)
+/* Brings in only the names. `symbols` is where the rest will be, once it is filled. */
+static bool take_table(uint32_t type, struct runtime_functions *functions)
 {
+    const struct elf_file *elf = &functions->file.elf;
     for (uint32_t i = 0; i < elf->section_count; i++) {
         const Elf64_Shdr section = elf_section(elf, i);
-        if (section.sh_type == type && elf_section_bytes(elf, &section, &functions->symbols)) {
+        struct span names;
+        if (section.sh_type == type && elf_section_bytes(elf, &section, &functions->symbols) &&
+            elf_copy_section(&functions->file, section.sh_link, &names)) {
             functions->names = elf_strings_in(elf, section.sh_link);
             return true;
         }
@@ -71,27 +72,31 @@ static bool list_functions(struct runtime_functions *functions)
 bool functions_open(const struct loaded_object *object, struct runtime_functions *functions)
 {
     *functions = (struct runtime_functions){.bias = object->bias};
-    struct elf_file elf;
+    struct elf_copy *file = &functions->file;
     /* If the loader was run as a command, /proc/self/exe is the loader. */
-    if (*object->name ? !open_file(object->name, object, &functions->file, &elf)
-                      : !open_file("/proc/self/exe", object, &functions->file, &elf) &&
-                            !open_file(program_invocation_name, object, &functions->file, &elf))
+    if (*object->name ? !open_file(object->name, object, file)
+                      : !open_file("/proc/self/exe", object, file) &&
+                            !open_file(program_invocation_name, object, file))
         return false;
     /*
      * Every object of the process comes here, and a full symbol table can be 100 MB. A runtime
      * opens the driver with dlopen, which rules most objects out by their short dynamic table.
      */
-    if (!take_table(&elf, SHT_DYNSYM, functions) || !has_name(functions, "dlopen"))
+    if (!take_table(SHT_DYNSYM, functions) || !has_name(functions, "dlopen"))
         return true;
     /* A static runtime's functions are hidden. A shared one's are in the dynamic table. */
-    take_table(&elf, SHT_SYMTAB, functions);
-    return !has_name(functions, "cudaGetExportTable") || list_functions(functions);
+    take_table(SHT_SYMTAB, functions);
+    if (!has_name(functions, "cudaGetExportTable"))
+        return true;
+    /* Code is patched at these addresses, so they must all come from the file that was loaded. */
+    return elf_copy_fill(file, functions->symbols) && !elf_copy_has_changed(file) &&
+           list_functions(functions);
 }
 
 void functions_close(struct runtime_functions *functions)
 {
     free(functions->items);
-    file_close(&functions->file);
+    elf_copy_close(&functions->file);
     *functions = (struct runtime_functions){0};
 }
 

@@ -1,8 +1,7 @@
 /* The public functions of a CUDA runtime, as the file of a loaded program or library lists them. */
 #pragma once
 
-#include "policy/code/elf/elf_file.h"
-#include "shim/common/system/file.h"
+#include "shim/common/binary/elf_copy.h"
 #include "shim/common/system/objects.h"
 
 struct runtime_function {
@@ -12,7 +11,7 @@ struct runtime_function {
 };
 
 struct runtime_functions {
-    struct file file;
+    struct elf_copy file;
     struct span symbols;
     struct elf_strings names;
     uintptr_t bias;

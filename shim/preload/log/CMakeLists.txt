@@ -1,2 +1,2 @@
-folder_library(LINKS policy_code_elf shim_common_filter shim_preload_base static::backtrace)
+folder_library(LINKS shim_common_binary shim_common_filter shim_preload_base static::backtrace)
 include(backtrace.cmake)

@@ -4,13 +4,15 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "policy/base/array.h"
 #include "shim/common/system/abandon.h"
+#include "shim/common/system/file.h"
 
 enum {
     MOST_MEMORY = 48 << 20,
-    MOST_FILE_VIEWS = 256 << 20 /* of which only the pages that are read cost anything */
+    MOST_FILE_VIEWS = 256 << 20
 };
 
 struct mapping {
@@ -29,13 +31,26 @@ static struct reader {
     bool exhausted;
 } reader;
 
+/* libbacktrace rounds a view up to whole pages, so the file may end within the last one. */
+static void *copy_view(size_t size, int fd, off_t offset)
+{
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED ||
+        file_read_at(fd, start, size, (uint64_t)offset) > max64((int64_t)size - getpagesize(), 0))
+        return start;
+    munmap(start, size);
+    return MAP_FAILED;
+}
+
+/* A view of a file is a copy, since a mapping would raise SIGBUS if the file were cut short. */
 void *debug_info_mmap(void *hint, size_t size, int protection, int flags, int fd, off_t offset)
 {
     size_t *spent = fd < 0 ? &reader.memory : &reader.file_views;
     void *start = MAP_FAILED;
     if (size <= (fd < 0 ? MOST_MEMORY : MOST_FILE_VIEWS) - *spent &&
         ARRAY_RESERVE(reader.mappings, reader.capacity, reader.count + 1))
-        start = mmap(hint, size, protection, flags, fd, offset);
+        start =
+            fd < 0 ? mmap(hint, size, protection, flags, fd, offset) : copy_view(size, fd, offset);
     if (start == MAP_FAILED) {
         reader.exhausted = true;
         errno = ENOMEM;

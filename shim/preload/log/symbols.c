@@ -4,10 +4,9 @@
 #include <stdlib.h>
 
 #include "policy/base/table.h"
-#include "policy/code/elf/elf_file.h"
+#include "shim/common/binary/elf_copy.h"
 #include "shim/common/system/abandon.h"
 #include "shim/common/system/clock.h"
-#include "shim/common/system/file.h"
 #include "shim/preload/log/debug_info.h"
 
 enum {
@@ -18,7 +17,9 @@ enum {
     /* libbacktrace recurses on nested scopes. */
     STACK_FOR_LINES = 96 << 10,
     /* The ELF header, the segment table and the build id. */
-    IDENTIFYING_BYTES = 1024
+    IDENTIFYING_BYTES = 1024,
+    SYMBOLS_AT_ONCE = 4096,
+    LONGEST_NAME = 64 << 10
 };
 
 /* Another library may come to lie where one was unloaded. */
@@ -58,20 +59,48 @@ static uint64_t object_hash(const struct loaded_object *object)
     return (uint64_t)by_name << 32 | by_bytes;
 }
 
-/* One pass and no index: a process has few findings, and a table may have a million symbols. */
-static const char *function_at(const struct elf_file *elf, uint32_t table_type, uintptr_t offset)
+/* Without the compiler's ".cold" or ".isra.0". The caller frees it. */
+static char *name_at(struct elf_copy *copy, uint32_t table, uint64_t offset)
 {
-    for (uint32_t i = 0; i < elf->section_count; i++) {
-        const Elf64_Shdr section = elf_section(elf, i);
-        struct span table;
-        if (section.sh_type != table_type || !elf_section_bytes(elf, &section, &table))
-            continue;
-        Elf64_Sym symbol;
-        for (size_t at = 0; span_read(table, at, &symbol, sizeof symbol); at += sizeof symbol) {
-            if (offset - symbol.st_value < symbol.st_size && symbol.st_shndx != SHN_UNDEF &&
-                ELF64_ST_TYPE(symbol.st_info) == STT_FUNC)
-                return elf_string(elf_strings_in(elf, section.sh_link), symbol.st_name);
+    const Elf64_Shdr section = elf_section(&copy->elf, table);
+    struct span names;
+    if (!elf_section_bytes(&copy->elf, &section, &names))
+        return NULL;
+    names = span_after(names, offset);
+    names.size = (size_t)min64((int64_t)names.size, LONGEST_NAME);
+    const char *name = elf_copy_fill(copy, names) ? span_string(names, 0) : NULL;
+    return name && *name ? strndup(name, strcspn(name + 1, ".") + 1) : NULL;
+}
+
+/* One pass and no index: a process has few findings, and a table may have a million symbols. */
+static bool find_symbol(const struct elf_copy *copy, const Elf64_Shdr *table, uintptr_t offset,
+                        Elf64_Sym *found)
+{
+    Elf64_Sym *symbols = malloc(SYMBOLS_AT_ONCE * sizeof *symbols);
+    const int64_t total = (int64_t)(table->sh_size / sizeof *symbols);
+    bool is_found = false;
+    for (int64_t first = 0; symbols && first < total && !is_found; first += SYMBOLS_AT_ONCE) {
+        const size_t count = (size_t)min64(total - first, SYMBOLS_AT_ONCE);
+        if (!elf_copy_read(copy, table->sh_offset + (uint64_t)first * sizeof *symbols, symbols,
+                           count * sizeof *symbols))
+            break;
+        for (size_t i = 0; i < count && !is_found; i++) {
+            *found = symbols[i];
+            is_found = offset - found->st_value < found->st_size && found->st_shndx != SHN_UNDEF &&
+                       ELF64_ST_TYPE(found->st_info) == STT_FUNC;
         }
+    }
+    free(symbols);
+    return is_found;
+}
+
+static char *function_at(struct elf_copy *copy, uint32_t table_type, uintptr_t offset)
+{
+    for (uint32_t i = 0; i < copy->elf.section_count; i++) {
+        const Elf64_Shdr section = elf_section(&copy->elf, i);
+        Elf64_Sym symbol;
+        if (section.sh_type == table_type && find_symbol(copy, &section, offset, &symbol))
+            return name_at(copy, section.sh_link, symbol.st_name);
     }
     return NULL;
 }
@@ -105,27 +134,25 @@ static void look_up(const struct loaded_object *object, uintptr_t offset, struct
 {
     const char *path = *object->name ? object->name : "/proc/self/exe";
     const struct span loaded = first_bytes(object);
-    const char *function = NULL;
-    struct file file;
-    struct elf_file elf;
+    char *function = NULL;
+    struct elf_copy copy;
+    struct span head;
     /* A file that was rebuilt since it was loaded would give wrong names. */
-    if (file_open(path, &file, NULL) && elf_open(file.bytes, &elf, NULL) &&
-        span_has(file.bytes, 0, loaded.size) &&
-        !memcmp(file.bytes.data, loaded.data, loaded.size)) {
-        if (spent_ms < LINES_BUDGET_MS && may_have_lines(&elf) && stack_has_room())
+    if (elf_copy_open(path, &copy, NULL) && span_slice(copy.bytes, 0, loaded.size, &head) &&
+        elf_copy_fill(&copy, head) && !memcmp(head.data, loaded.data, loaded.size)) {
+        if (spent_ms < LINES_BUDGET_MS && may_have_lines(&copy.elf) && stack_has_room())
             debug_info_at(path, offset, places);
-        function = function_at(&elf, SHT_SYMTAB, offset);
+        function = function_at(&copy, SHT_SYMTAB, offset);
         if (!function)
-            function = function_at(&elf, SHT_DYNSYM, offset);
+            function = function_at(&copy, SHT_DYNSYM, offset);
     }
     places->count += !places->count;
     struct place *outermost = &places->items[places->count - 1];
-    if (function && *function) {
+    if (function) {
         free(outermost->function);
-        /* Without the compiler's ".cold" or ".isra.0". */
-        outermost->function = strndup(function, strcspn(function + 1, ".") + 1);
+        outermost->function = function;
     }
-    file_close(&file);
+    elf_copy_close(&copy);
 }
 
 static void answer_close(struct answer *answer)

@@ -3,11 +3,10 @@
 #include <uthash.h>
 
 #include "policy/base/hash.h"
-#include "policy/code/host_file.h"
 #include "policy/code/image_read.h"
+#include "shim/common/binary/elf_copy.h"
 #include "shim/common/filter/filter.h"
 #include "shim/common/options/string_list.h"
-#include "shim/common/system/file.h"
 #include "shim/common/system/objects.h"
 #include "shim/preload/base/locks.h"
 #include "shim/preload/log/log.h"
@@ -110,21 +109,19 @@ static void list_untried(const struct code_module *module, const char *object,
 /* From the file, since the runtime never loads a module whose kernels nobody launches. */
 static void list_untried_in_file(const char *object, struct string_list *list)
 {
-    struct file file;
+    struct elf_copy copy = {0};
     struct host_file host;
     struct host_find found;
-    if (object && file_open(object, &file, NULL)) {
-        enum host_step step = host_open(file.bytes, &host, NULL) ? HOST_NOTHING : HOST_END;
-        while (step != HOST_END) {
-            step = host_next(&host, &found, NULL);
+    if (object && elf_copy_open(object, &copy, NULL) && elf_copy_walk(&copy, &host, NULL)) {
+        for (enum host_step step; (step = elf_copy_next(&copy, &host, &found)) != HOST_END;) {
             if (step != HOST_MODULE)
                 continue;
             if (found.place != PLACE_LINK_INPUT)
                 list_untried(&found.module, object, list);
             module_close(&found.module);
         }
-        file_close(&file);
     }
+    elf_copy_close(&copy);
 }
 
 static int collect_object(struct dl_phdr_info *info, size_t size, void *paths)
