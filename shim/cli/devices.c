@@ -66,6 +66,14 @@ static bool find_live_number(const char *number, struct device *device, struct e
     return found;
 }
 
+static void warn_of_sizes(const char *name, const struct device *device)
+{
+    struct complaints complaints = {0};
+    profile_check_sizes(name, device, &complaints);
+    command_accepts(&complaints);
+    complaints_close(&complaints);
+}
+
 static bool find_devices(const struct options *options, size_t count, char *const *names,
                          struct device_list *list, struct error *error)
 {
@@ -78,6 +86,8 @@ static bool find_devices(const struct options *options, size_t count, char *cons
         if (count &&
             !(is_number ? find_live_number : options_find_device)(names[i], &device, error))
             return false;
+        if (count)
+            warn_of_sizes(names[i], &device);
         if (!ARRAY_RESERVE(list->items, capacity, list->count + 1))
             return error_set(error, "out of memory");
         list->items[list->count++] = device;

@@ -27,6 +27,8 @@ static void say(const char *message)
 
 bool command_accepts(const struct complaints *complaints)
 {
+    for (size_t i = 0; i < complaints->warnings.count; i++)
+        command_fail("warning: %s", complaints->warnings.items[i]);
     complaints_tell(complaints, say);
     return !complaints->count;
 }

@@ -19,7 +19,7 @@ command_main command_run, command_audit, command_lower, command_devices, command
 /* Writes "cuvet: ..." and a newline to stderr, escaped for a terminal, and returns EXIT_TROUBLE. */
 int command_fail(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* Writes each error to stderr. True if there are none. */
+/* Writes each warning and error to stderr. True if there is no error. */
 bool command_accepts(const struct complaints *complaints);
 
 /* filter_open(), but NULL, after saying why, if a suppression or a baseline could not be read. */

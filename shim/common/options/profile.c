@@ -227,3 +227,43 @@ bool profile_parse(const char *path, struct span bytes, struct device *device, s
              reading.given[HEADING_NAME] ? reading.device.name : path_base(path));
     return true;
 }
+
+/* Far outside what any GPU has had. nvidia-smi prints memory in MiB, and manuals use KB. */
+static const struct {
+    const char *name;
+    int64_t least, most;
+    const char *likely_unit;
+} plausible[] = {
+    {"total_memory", 128 << 20, INT64_C(8) << 40, "MiB"},
+    {"shared_per_block", 1024, 16 << 20, "KiB"},
+    {"shared_opt_in", 1024, 16 << 20, "KiB"},
+    {"shared_per_sm", 1024, 16 << 20, "KiB"},
+    {"shared_reserved", 16, 64 << 10, "KiB"},
+    {"constant_memory", 1024, 16 << 20, "KiB"},
+    {"local_per_thread", 1024, 256 << 20, "KiB"},
+    {"parameter_bytes", 256, 1 << 20, "KiB"},
+};
+
+void profile_check_sizes(const char *path, const struct device *device,
+                         struct complaints *complaints)
+{
+    for (size_t i = 0; i < device_field_count; i++) {
+        const char *name = device_fields[i].name;
+        const int64_t value = device_get(device, &device_fields[i]);
+        for (size_t k = 0; k < COUNT_OF(plausible) && known(value) && value; k++) {
+            if (strcmp(name, plausible[k].name) != 0)
+                continue;
+            const bool is_gigabytes = !strcmp(name, "total_memory") && value < 1024;
+            if (value < plausible[k].least)
+                complaints_warn(complaints,
+                                "%s: %s is %" PRId64 " bytes, and no GPU is that small; a size "
+                                "with no unit is in bytes, so write one, as in %" PRId64 "%s",
+                                path, name, value, value,
+                                is_gigabytes ? "GiB" : plausible[k].likely_unit);
+            else if (value > plausible[k].most)
+                complaints_warn(complaints,
+                                "%s: %s is %s, and no GPU is that large; check its unit", path,
+                                name, words_size((uint64_t)value).text);
+        }
+    }
+}

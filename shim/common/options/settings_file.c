@@ -38,19 +38,21 @@ char *string_unquote(char *string)
     return string + 1;
 }
 
-static void cut_comment(char *line)
+/* Returns what followed the sign. */
+static const char *cut_comment(char *line)
 {
     for (char *at = line; *at; at++) {
         const bool starts_word = at == line || at[-1] == ' ' || at[-1] == '\t';
         if (starts_word && (*at == '#' || *at == ';')) {
             *at = '\0';
-            return;
+            return at + 1;
         }
         const bool opens = (*at == '"' || *at == '\'') && (starts_word || strchr("=:", at[-1]));
         char *close = opens ? strchr(at + 1, *at) : NULL;
         if (close)
             at = close;
     }
+    return "";
 }
 
 char *settings_next_line(struct settings_file *file)
@@ -79,7 +81,7 @@ char *settings_next_line(struct settings_file *file)
             continue;
         }
         char *line = string_trim(file->line.data);
-        cut_comment(line);
+        file->comment = cut_comment(line);
         if (*string_trim(line))
             return line;
     }

@@ -23,6 +23,7 @@ struct settings_file {
     struct complaints *complaints;
     size_t number;
     struct text line;
+    const char *comment; /* of that line, without its sign; empty if it has none */
 };
 
 /* The next line that is not blank or a comment, trimmed, in a buffer that the caller may change; or

@@ -4,6 +4,8 @@
 
 #include "policy/base/array.h"
 #include "policy/base/words.h"
+#include "shim/common/options/cut_list.h"
+#include "shim/common/options/profile.h"
 #include "shim/common/options/settings_file.h"
 #include "shim/common/options/table.h"
 #include "shim/common/system/file.h"
@@ -31,7 +33,8 @@ struct reading {
     struct deferred *deferred;
     size_t count;
     size_t capacity;
-    struct text folder; /* where relative paths start */
+    struct text folder;                 /* where relative paths start */
+    const struct settings_file *config; /* while it is being read */
 };
 
 /* Takes "no-advice" for a flag, and then changes `value`. */
@@ -217,8 +220,13 @@ static bool take_from_file(void *context, const char *section, const char *key, 
         return false;
     if (setting.id == OPTION_CONFIG)
         return error_set(error, "a config file cannot name another");
-    if (!ours || !option_is_for(setting.id, command) || apply(reading, setting, error))
+    if (!ours || !option_is_for(setting.id, command))
         return true;
+    if (apply(reading, setting, error)) {
+        cut_list_check(reading->options, setting.id, reading->config,
+                       text_string(&reading->folder));
+        return true;
+    }
     error_prefix(error, "%s", option_rows[setting.id].name);
     return false;
 }
@@ -240,6 +248,7 @@ static void read_config(struct reading *reading, struct span given)
     const struct text working_folder = reading->folder;
     const bool piped = !strncmp(path, "/dev/", 5) && strncmp(path, "/dev/shm/", 9) != 0;
     reading->folder = (struct text){0};
+    reading->config = &file;
     path_folder_of(&reading->folder, piped ? "" : path);
     if (reading->folder.failed)
         complain(&options->complaints, "cannot read %s: out of memory", path);
@@ -247,6 +256,7 @@ static void read_config(struct reading *reading, struct span given)
         settings_read_ini(&file, take_from_file, reading);
     text_close(&reading->folder);
     reading->folder = working_folder;
+    reading->config = NULL;
     text_close(&file.line);
     text_close(&bytes);
 }
@@ -260,6 +270,15 @@ static void apply_deferred(struct reading *reading, bool config)
             complain(&reading->options->complaints, "%s%s: %s",
                      setting.layer == LAYER_FLAGS ? "--" : OPTIONS_VARIABLE ": ",
                      option_rows[setting.id].name, error.message);
+    }
+}
+
+static void check_profiles(struct options *options)
+{
+    const struct device_list lists[] = {options->targets, options->simulate, options->dry_run};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (size_t k = 0; k < lists[i].count; k++)
+            profile_check_sizes(lists[i].items[k].id, &lists[i].items[k], &options->complaints);
     }
 }
 
@@ -285,6 +304,7 @@ void options_read(struct options *options, enum command_id command,
     if (options->config || sources->config.data)
         read_config(&reading, sources->config);
     apply_deferred(&reading, false);
+    check_profiles(options);
     if (options->simulate_arch && !options->simulate.count && !options->complaints.count)
         complain(&options->complaints, "simulate-arch needs simulate, to name the device");
     if (options->replay && !options->dry_run.count && !options->complaints.count)

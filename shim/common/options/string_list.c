@@ -36,21 +36,37 @@ void string_list_close(struct string_list *list)
     *list = (struct string_list){0};
 }
 
-void complain(struct complaints *complaints, const char *format, ...)
+PRINTF_LIKE(2, 0)
+static void add_message(struct string_list *list, const char *format, va_list args)
 {
-    if (complaints->count++ >= MOST_COMPLAINTS)
-        return;
     char message[1024];
-    va_list args;
-    va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
-    va_end(args);
     /* It quotes the input, so control characters must not reach the terminal. */
     for (char *at = message; *at; at++) {
         if ((unsigned char)*at < ' ' || *at == '\x7f')
             *at = '?';
     }
-    string_list_add(&complaints->shown, message);
+    string_list_add(list, message);
+}
+
+void complain(struct complaints *complaints, const char *format, ...)
+{
+    if (complaints->count++ >= MOST_COMPLAINTS)
+        return;
+    va_list args;
+    va_start(args, format);
+    add_message(&complaints->shown, format, args);
+    va_end(args);
+}
+
+void complaints_warn(struct complaints *complaints, const char *format, ...)
+{
+    if (complaints->warnings.count >= MOST_COMPLAINTS)
+        return;
+    va_list args;
+    va_start(args, format);
+    add_message(&complaints->warnings, format, args);
+    va_end(args);
 }
 
 void complaints_tell(const struct complaints *complaints, void (*say)(const char *message))
@@ -68,5 +84,6 @@ void complaints_tell(const struct complaints *complaints, void (*say)(const char
 void complaints_close(struct complaints *complaints)
 {
     string_list_close(&complaints->shown);
+    string_list_close(&complaints->warnings);
     complaints->count = 0;
 }

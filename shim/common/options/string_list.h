@@ -18,10 +18,12 @@ void string_list_close(struct string_list *list);
 struct complaints {
     struct string_list shown; /* the first few */
     size_t count;
+    struct string_list warnings; /* about input that was used, but is probably not what was meant */
 };
 
 void complain(struct complaints *complaints, const char *format, ...) PRINTF_LIKE(2, 3);
+void complaints_warn(struct complaints *complaints, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Calls `say` for each, and then once for any that were not kept. */
+/* Calls `say` for each error, and then once for any that were not kept. */
 void complaints_tell(const struct complaints *complaints, void (*say)(const char *message));
 void complaints_close(struct complaints *complaints);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "shim/common/system/abandon.h"
@@ -163,17 +164,32 @@ struct name_list writer_unchecked_list(void)
     return (struct name_list){unchecked.items, unchecked.count};
 }
 
-/* A warning about an option also goes to stderr, where the user will see it at once. */
-static void warn(const char *complaint)
+/* What is wrong with an option also goes to stderr, where the user will see it at once. */
+static void copy_to_stderr(const struct event *event)
 {
     const char *pattern = options_of_process()->log_file;
-    writer_trouble(complaint);
     if (pattern && strcmp(pattern, "/dev/stderr") != 0 && !file_has_failed) {
         struct text text = {0};
-        record_event(&text, &(struct record_style){.format = FORMAT_TEXT},
-                     &(struct event){.action = "trouble", .message = complaint});
+        record_event(&text, &(struct record_style){.format = FORMAT_TEXT}, event);
         to_stderr(&text);
         text_close(&text);
+    }
+}
+
+static void tell_error(const char *complaint)
+{
+    writer_trouble(complaint);
+    copy_to_stderr(&(struct event){.action = "trouble", .message = complaint});
+}
+
+static void tell(const struct complaints *complaints)
+{
+    complaints_tell(complaints, tell_error);
+    /* `cuvet run` has given the warnings already, once for all its processes. */
+    for (size_t i = 0; i < complaints->warnings.count && !getenv(SINK_STDERR_VARIABLE); i++) {
+        const struct event event = {.action = "warning", .message = complaints->warnings.items[i]};
+        writer_put_event(&event);
+        copy_to_stderr(&event);
     }
 }
 
@@ -183,8 +199,8 @@ static void open_log(void)
     struct complaints complaints = {0};
     filter = filter_open(options, &complaints);
     opened = true;
-    complaints_tell(&options->complaints, warn);
-    complaints_tell(&complaints, warn);
+    tell(&options->complaints);
+    tell(&complaints);
     complaints_close(&complaints);
 }
 
