@@ -8,7 +8,7 @@ find_path(CUVET_CUDA_INCLUDE cuda.h REQUIRED
 find_package(Threads REQUIRED)
 
 # Static, so that the copies inside libcuvet.so cannot clash with the program's own.
-foreach(name zstd lz4 iberty)
+foreach(name zstd lz4 z iberty)
   find_library(CUVET_LIB_${name} lib${name}.a REQUIRED)
   add_library(static::${name} STATIC IMPORTED GLOBAL)
   set_target_properties(static::${name} PROPERTIES IMPORTED_LOCATION ${CUVET_LIB_${name}})

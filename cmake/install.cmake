@@ -18,7 +18,7 @@ install(DIRECTORY docs DESTINATION ${documents})
 
 # The licence texts of the static libraries are those that their Debian packages carry.
 find_program(CUVET_DPKG_QUERY dpkg-query)
-set(linked_in zstd lz4 iberty backtrace ${CUVET_LINKED_INTO_COMMAND})
+set(linked_in zstd lz4 z iberty backtrace ${CUVET_LINKED_INTO_COMMAND})
 find_file(CUVET_LIB_uthash uthash.h REQUIRED)
 foreach(name ${linked_in} uthash)
   set(owner "")

@@ -1,9 +1,9 @@
 # For a build with glibc-2.28.cmake: the command carries its libraries, since an old system has
 # other versions of them, or none. Include it before the targets are defined.
 
-set(CUVET_LINKED_INTO_COMMAND json archive z bz2 lzma)
+set(CUVET_LINKED_INTO_COMMAND json archive bz2 lzma)
 find_library(CUVET_LIB_json libjson-c.a REQUIRED)
-foreach(name archive z bz2 lzma)
+foreach(name archive bz2 lzma)
   find_library(CUVET_LIB_${name} lib${name}.a REQUIRED)
 endforeach()
 

@@ -222,10 +222,11 @@ static void a_log_line_gives_its_identity(void **state)
     (void)state;
     const struct finding finding = example();
     uint64_t found = 0;
-    assert_true(identity_in_line(written(&as_json, &finding), &found));
+    const char *id = strstr(written(&as_json, &finding), "\"id\":\"");
+    assert_true(identity_parse(id + 6, &found));
     assert_int_equal(found, identity_of(&finding));
-    assert_false(identity_in_line("{\"type\":\"start\",\"id\":\"0123456789abcdef\"}", &found));
-    assert_false(identity_in_line("{\"type\":\"finding\",\"id\":\"01234", &found));
+    assert_false(identity_parse("01234", &found));
+    assert_false(identity_parse("0123456789abcdef0", &found));
 }
 
 int main(void)

@@ -1,1 +1,1 @@
-folder_library(LINKS shim_common_record)
+folder_library(LINKS shim_common_record static::z)

@@ -5,14 +5,13 @@
 
 #include "policy/base/array.h"
 #include "shim/common/filter/baseline.h"
+#include "shim/common/filter/glob_index.h"
 #include "shim/common/options/settings_file.h"
-#include "shim/common/record/identity.h"
 #include "shim/common/system/file.h"
 #include "shim/common/system/path.h"
 
 struct suppression {
     enum rule_id rule; /* RULE_COUNT for "*" */
-    char *glob;
     char *label;
     atomic_bool used;
 };
@@ -22,6 +21,8 @@ struct filter {
     struct suppression *suppressions;
     size_t count;
     size_t capacity;
+    struct string_list globs; /* one for each suppression */
+    struct glob_index *index; /* NULL if there are none, or memory ran out */
     struct baseline baseline;
 };
 
@@ -41,14 +42,12 @@ static bool add_suppression(struct filter *filter, char *line, const struct sett
     struct text label = {0};
     text_printf(&label, "%s:%s (%s:%zu)", rule == RULE_COUNT ? "*" : rules[rule].id, glob,
                 path_base(file->name), file->number);
-    char *copy = strdup(glob);
-    if (!copy || label.failed ||
-        !ARRAY_RESERVE(filter->suppressions, filter->capacity, filter->count + 1)) {
-        free(copy);
+    if (label.failed || !ARRAY_RESERVE(filter->suppressions, filter->capacity, filter->count + 1) ||
+        !string_list_add(&filter->globs, glob)) {
         text_close(&label);
         return error_set(error, "out of memory");
     }
-    filter->suppressions[filter->count++] = (struct suppression){rule, copy, label.data, false};
+    filter->suppressions[filter->count++] = (struct suppression){rule, label.data, false};
     return true;
 }
 
@@ -62,14 +61,14 @@ void filter_add_suppressions(struct filter *filter, const char *name, struct spa
             settings_error(&file, error.message);
     }
     text_close(&file.line);
+    glob_index_close(filter->index);
+    filter->index = glob_index_open(filter->globs.items, filter->count);
 }
 
 void filter_add_baseline(struct filter *filter, const char *name, struct span bytes,
                          struct complaints *complaints)
 {
-    struct error error;
-    if (!baseline_add(&filter->baseline, bytes, &error))
-        complain(complaints, "%s: %s", name, error.message);
+    baseline_add_bytes(&filter->baseline, name, bytes, complaints);
 }
 
 struct filter *filter_open(const struct options *options, struct complaints *complaints)
@@ -90,15 +89,8 @@ struct filter *filter_open(const struct options *options, struct complaints *com
             complain(complaints, "suppressions: %s", error.message);
         text_close(&bytes);
     }
-    for (size_t i = 0; i < options->baselines.count; i++) {
-        const char *path = options->baselines.items[i];
-        struct file file;
-        if (file_open(path, &file, &error))
-            filter_add_baseline(filter, path, file.bytes, complaints);
-        else
-            complain(complaints, "baseline: %s", error.message);
-        file_close(&file);
-    }
+    for (size_t i = 0; i < options->baselines.count; i++)
+        baseline_add_file(&filter->baseline, options->baselines.items[i], complaints);
     return filter;
 }
 
@@ -106,10 +98,10 @@ void filter_close(struct filter *filter)
 {
     if (!filter)
         return;
-    for (size_t i = 0; i < filter->count; i++) {
-        free(filter->suppressions[i].glob);
+    for (size_t i = 0; i < filter->count; i++)
         free(filter->suppressions[i].label);
-    }
+    string_list_close(&filter->globs);
+    glob_index_close(filter->index);
     free(filter->suppressions);
     baseline_close(&filter->baseline);
     free(filter);
@@ -153,30 +145,44 @@ bool filter_kernel_matches(const char *glob, const char *symbol, const char *ker
     return found;
 }
 
+struct search {
+    struct filter *filter;
+    const struct finding *finding;
+    const char *kernel;
+    bool found;
+};
+
+/* The search goes on after a match, because every line that matches must be marked as used. */
+static void try_suppression(void *context, size_t number)
+{
+    struct search *search = context;
+    const struct finding *finding = search->finding;
+    struct suppression *suppression = &search->filter->suppressions[number];
+    const char *glob = search->filter->globs.items[number];
+    if ((suppression->rule != RULE_COUNT && suppression->rule != finding->rule) ||
+        (search->found && suppression->used))
+        return;
+    if (search->kernel ? filter_kernel_matches(glob, finding->symbol, search->kernel)
+                       : matches(glob, finding->api ? finding->api : "") ||
+                             object_matches(glob, finding->object))
+        suppression->used = search->found = true;
+}
+
 static bool is_suppressed(struct filter *filter, const struct finding *finding)
 {
+    if (!filter->count)
+        return false;
     struct text demangled = {0};
-    const char *kernel = finding->kernel;
-    bool found = false;
-    /* The loop does not stop early, because every line that matches must be marked as used. */
-    for (size_t i = 0; i < filter->count; i++) {
-        struct suppression *suppression = &filter->suppressions[i];
-        const char *glob = suppression->glob;
-        if (suppression->rule != RULE_COUNT && suppression->rule != finding->rule)
-            continue;
-        if (!kernel && finding->symbol) {
-            record_demangle(&demangled, finding->symbol);
-            kernel = text_string(&demangled);
-        }
-        if (kernel ? filter_kernel_matches(glob, finding->symbol, kernel)
-                   : matches(glob, finding->api ? finding->api : "") ||
-                         object_matches(glob, finding->object)) {
-            suppression->used = true;
-            found = true;
-        }
-    }
+    struct search search = {
+        filter, finding, record_kernel_name(&demangled, finding->kernel, finding->symbol), false};
+    const char *const names[] = {search.kernel ? search.kernel : finding->object,
+                                 search.kernel ? finding->symbol : finding->api};
+    for (size_t i = 0; filter->index && i < COUNT_OF(names); i++)
+        glob_index_find(filter->index, names[i] ? names[i] : "", try_suppression, &search);
+    for (size_t i = 0; !filter->index && i < filter->count; i++)
+        try_suppression(&search, i);
     text_close(&demangled);
-    return found;
+    return search.found;
 }
 
 bool filter_wants_rule(const struct options *options, enum rule_id rule)
@@ -210,8 +216,7 @@ enum disposition filter_judge(struct filter *filter, struct finding *finding)
     if (!filter_wants_rule(options, finding->rule) ||
         !(filter_wants_object(options, finding->object) || stops_everything(finding)))
         return FINDING_HIDDEN;
-    if (is_suppressed(filter, finding) ||
-        (filter->baseline.count && baseline_has(&filter->baseline, identity_of(finding))))
+    if (is_suppressed(filter, finding) || baseline_has(&filter->baseline, finding))
         return FINDING_SUPPRESSED;
     return FINDING_SHOWN;
 }

@@ -110,24 +110,10 @@ struct identity_name identity_name(uint64_t identity)
     return name;
 }
 
-/* The value of a key. A quote inside a JSON string is escaped, so no value can pose as a key. */
-static const char *value_after(const char *line, const char *quoted_key)
+bool identity_parse(const char *name, uint64_t *identity)
 {
-    for (const char *at = line; (at = strstr(at, quoted_key));) {
-        at += strlen(quoted_key);
-        at += strspn(at, " \t");
-        if (*at == ':')
-            return at + 1 + strspn(at + 1, " \t");
-    }
-    return NULL;
-}
-
-bool identity_in_line(const char *line, uint64_t *identity)
-{
-    const char *type = value_after(line, "\"type\"");
-    const char *id = type && words_start(type, "\"finding\"") ? value_after(line, "\"id\"") : NULL;
-    if (!id || *id != '"' || strspn(id + 1, HEX) != 16 || id[17] != '"')
+    if (strspn(name, HEX) != sizeof(struct identity_name) - 1)
         return false;
-    *identity = strtoull(id + 1, NULL, 16);
+    *identity = strtoull(name, NULL, 16);
     return true;
 }

@@ -25,9 +25,5 @@ struct identity_name {
 
 struct identity_name identity_name(uint64_t identity);
 
-/*
- * The `id` in a line of a log, for --baseline. False if the line is not a finding's.
- * It searches for the key and does not use json-c, because it runs inside the user's program, and
- * json-c 0.16 crashes if an allocation fails while it parses.
- */
-bool identity_in_line(const char *line, uint64_t *identity);
+/* False unless the string starts with exactly those 16 digits. */
+bool identity_parse(const char *name, uint64_t *identity);
