@@ -6,6 +6,7 @@ install(TARGETS cuvet_command RUNTIME DESTINATION bin)
 install(TARGETS preload LIBRARY DESTINATION lib)
 install(TARGETS standin_driver standin_runtime12 standin_runtime13 standin_libraries standin_nvml
         LIBRARY DESTINATION lib/cuvet)
+install(TARGETS ptx_link RUNTIME DESTINATION lib/cuvet)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/ DESTINATION share)
 if(SKBUILD)
   install(FILES shim/python/pytest_cuvet.py DESTINATION ${SKBUILD_PLATLIB_DIR})

@@ -2,6 +2,11 @@ import ctypes
 import os
 
 import pytest
+from harness import BUILD, DEPS
+
+# Every machine that built the tests has this ptxas. What it says stays out of the user's own cache.
+os.environ["CUDA_HOME"] = str(DEPS.resolve() / "cuda13")
+os.environ["XDG_CACHE_HOME"] = str(BUILD / "cache")
 
 
 def has_gpu():

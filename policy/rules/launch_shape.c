@@ -147,6 +147,9 @@ bool rule_registers(const struct launch_case *at, struct verdicts *verdicts)
         "%" PRId64 " threads of %" PRId64 " registers take %" PRId64 " once rounded up; the limit "
         "is %" PRId64 " a block (memory is not the cause)",
         threads, registers, needed, device->registers_per_block);
+    if (at->kernel->is_estimate)
+        verdict_say(verdict,
+                    "; the count is an estimate, since the driver compiles this PTX itself");
     verdict_fix(verdict,
                 "launch at most %" PRId64 " threads a block, or mark the kernel "
                 "__launch_bounds__(%" PRId64 ") so that it is compiled to fit",

@@ -20,7 +20,7 @@ def environment(options: str, preload: bool = True) -> dict[str, str]:
         **os.environ,
         "LD_PRELOAD": str(SHIM) if preload else "",
         "LD_LIBRARY_PATH": str(BUILD / "lib/cuvet"),
-        "CUVET_OPTIONS": f"dry-run=h100 log-file=/dev/null {options}",
+        "CUVET_OPTIONS": f"dry-run=h100 log-file=/dev/null ptx-compiler=off {options}",
     }
 
 

@@ -96,7 +96,7 @@ module = c_void_p(out(cu.cuModuleLoadData, ptx, kind=c_void_p))
 function = c_void_p(out(cu.cuModuleGetFunction, module, b"k", kind=c_void_p))
 print(out(cu.cuFuncGetAttribute, 4, function))
 """
-    assert ask_driver("sm_86", script) == ["16", str(16 << 30), "0", "32"]
+    assert ask_driver("sm_86 ptx-compiler=off", script) == ["16", str(16 << 30), "0", "32"]
 
 
 def test_peers_need_the_same_architecture():

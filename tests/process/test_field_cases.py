@@ -85,6 +85,8 @@ def test_ptx_newer_than_the_driver():
     assert "driver 550 or later" in result.errors[0]["fix"]
 
 
-def test_ptx_alone_leaves_registers_unknown():
+def test_ptx_alone_is_judged_by_a_compiler():
     result = faults("b200", "hungry=1024")
+    assert (statuses(result), rules(result)) == ([701], ["registers"])
+    result = faults("b200", "hungry=1024", flags=["--ptx-compiler=off"])
     assert rules(result) == [] and "only PTX" in result.finding("unchecked")["message"]

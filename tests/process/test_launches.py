@@ -197,7 +197,7 @@ def test_no_visible_device(stage):
 
 @stages("hazards")
 def test_thousands_of_kernels_are_each_still_checked(stage):
-    result = stage.vet("many", flags=["--target", "t4"])
+    result = stage.vet("many", flags=["--target", "t4", "--ptx-compiler=off"])
     assert result.code == 0 and result.summary["launches"] == 2 * 1500 + 2
     found = [(f["rule"], f["symbol"]) for f in result.errors]
     assert found == [("block-too-large", "k7"), ("shared-memory-limit", "k8")]

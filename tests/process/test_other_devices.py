@@ -37,7 +37,7 @@ def test_what_breaks_everywhere_is_said_once(stage):
 
 @stages("faults_static13")
 def test_target_without_an_image_or_with_only_ptx(stage):
-    result = stage.vet("grid=1", "grid=2", flags=["--target", "t4,b200"])
+    result = stage.vet("grid=1", "grid=2", flags=["--target", "t4,b200", "--ptx-compiler=off"])
     assert "code=sm_75" in by_device(result, "no-kernel-image")["T4"]["fix"]
     assert "only PTX" in by_device(result, "unchecked")["B200"]["message"]
 

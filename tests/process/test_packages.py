@@ -22,6 +22,7 @@ BINARIES = [
     "lib/cuvet/libcudart.so.13",
     "lib/cuvet/libcuvet_libraries.so",
     "lib/cuvet/libnvidia-ml.so.1",
+    "lib/cuvet/ptx-link",
 ]
 PAPERS = [
     "share/man/man1/cuvet.1",

@@ -61,6 +61,6 @@ def test_crowd_under_sanitizers(sanitizer):
 @pytest.mark.parametrize(("scenario", "count"), [("launch", 10_000_000), ("reload", 100_000)])
 def test_nothing_is_kept_per_launch_or_module(scenario, count):
     """A leak of 16 bytes a round would show."""
-    result = dry_run("h100", program("stress"), scenario, count)
+    result = dry_run("h100", program("stress"), scenario, count, flags=["--ptx-compiler=off"])
     early, late = map(int, result.out.split())
     assert result.summary["launches"] == count and late - early < 1024

@@ -9,3 +9,8 @@ cuda_program(one_atomic ${here}/one_atomic.cu FLAGS -arch=compute_120 -cudart sh
 add_executable(ptx_survey ${here}/ptx_survey.c)
 set_target_properties(ptx_survey PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CUVET_PROGRAMS})
 target_link_libraries(ptx_survey PRIVATE policy_code shim_common_system)
+
+cuda_program(ptx_kernels ${here}/ptx_kernels.cu FLAGS -g -cudart shared)
+cuda_program(ptx_kernels_capped ${here}/ptx_kernels.cu FLAGS -maxrregcount=64 -cudart shared)
+cuda_program(ptx_kernels_rdc ${here}/ptx_kernels.cu FLAGS -rdc=true -cudart shared)
+cuda_program(ptx_kernels.ptx ${here}/ptx_kernels.cu FLAGS -ptx -lineinfo)

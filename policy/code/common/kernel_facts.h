@@ -19,6 +19,7 @@ struct kernel_facts {
     struct extent required_cluster; /* __cluster_dims__, or zeros */
     bool needs_cluster;             /* must be launched with a cluster shape, given or not */
     bool blocks_are_clusters;       /* __block_size__: the grid counts clusters */
+    bool is_estimate; /* the first three are from a PTX compiler other than the driver's own */
 
     /* What the program has set. In an image: UNKNOWN, which means the default, and false. */
     int64_t dynamic_shared_limit;

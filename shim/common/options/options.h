@@ -95,6 +95,7 @@ struct options {
     int32_t summary_interval; /* seconds; 0 for none */
     enum static_runtime static_runtime;
     char *cupti;
+    char *ptx_compiler;           /* an absolute path, or "off" */
     struct device_list reference; /* audit --reference; at most one */
     bool kernels;                 /* audit --kernels */
     int64_t jobs;                 /* audit --jobs; negative if not given */

@@ -120,10 +120,19 @@ static bool read_path(struct setting *setting)
         !strcmp(setting->value, "-"))
         return error_set(setting->error, "the log never goes to the program's stdout unless you "
                                          "name /dev/stdout");
+    const bool is_compiler = setting->id == OPTION_PTX_COMPILER;
+    const bool is_off = is_compiler && !strcasecmp(setting->value, "off");
     if (kind == KIND_LIBRARY && !strchr(setting->value, '/') && access(setting->value, F_OK) != 0)
         text_puts(&setting->normalised, setting->value);
+    else if (is_off)
+        text_puts(&setting->normalised, "off");
     else
         write_path(setting, setting->value);
+    if (is_compiler && !is_off && access(text_string(&setting->normalised), R_OK) != 0)
+        return error_set(setting->error,
+                         "cannot read %s: %m; give the path of ptxas or of "
+                         "libnvJitLink.so, a folder that holds one, or off",
+                         setting->value);
     char *copy = setting->normalised.failed ? NULL : strdup(text_string(&setting->normalised));
     if (!copy)
         return out_of_memory(setting);

@@ -6,6 +6,9 @@
 #include "policy/code/module_read.h"
 #include "policy/code/relocatable.h"
 #include "policy/rules/code.h"
+#include "shim/common/compiler/compiler.h"
+#include "shim/common/options/options.h"
+#include "shim/common/system/own_thread.h"
 #include "shim/dryrun/common/trouble.h"
 
 static CUresult read_entry(const struct code_entry *entry, struct code_image **result)
@@ -38,21 +41,75 @@ CUresult images_choose(const struct code_module *module, const struct device *de
     return status;
 }
 
-static void choose(const struct code_module *module, struct chosen_image *images, int32_t ordinal)
+static CUresult keep_ptx(const struct code_entry *entry, const struct jit_line *jit,
+                         struct chosen_image *chosen)
+{
+    if (entry->kind != CODE_PTX || compiler_is_off(options_of_process()->ptx_compiler))
+        return CUDA_SUCCESS;
+    chosen->was_compiled = calloc(chosen->image->kernel_count + 1, sizeof(bool));
+    chosen->ptx = chosen->was_compiled ? ptx_source_open(entry, NULL) : NULL;
+    if (!chosen->ptx)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    ptxas_options_add(&chosen->ptx->options, jit->text);
+    return CUDA_SUCCESS;
+}
+
+struct compilation {
+    struct ptx_source *ptx;
+    struct code_kernel *kernel;
+    int32_t arch;
+};
+
+static void *compile(void *context)
+{
+    const struct compilation *job = context;
+    struct error error;
+    atomic_bool said = false; /* the log writes each distinct message once */
+    if (!compiler_measure(options_of_process()->ptx_compiler, job->ptx, job->kernel->symbol,
+                          job->arch, &job->kernel->facts, &error))
+        trouble_once(&said, "%s", error.message);
+    return NULL;
+}
+
+/* On a thread of its own, since the caller's stack may be too small. */
+void images_compile(struct chosen_image *images, int32_t ordinal, const struct code_kernel *kernel)
+{
+    struct chosen_image *chosen = &images[ordinal];
+    const size_t index = kernel && chosen->ptx ? (size_t)(kernel - chosen->image->kernels) : 0;
+    if (!kernel || !chosen->ptx || chosen->was_compiled[index])
+        return;
+    chosen->was_compiled[index] = true;
+    struct compilation job = {chosen->ptx, &chosen->image->kernels[index],
+                              cuvet_dry_run_device(ordinal)->arch};
+    static atomic_bool said;
+    pthread_t thread;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    const int cause = own_thread_start(&thread, NULL, compile, &job);
+    if (cause)
+        trouble_once(&said, "PTX went unchecked: cannot start a thread (%s)", strerror(cause));
+    else
+        pthread_join(thread, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static void choose(const struct code_module *module, const struct jit_line *jit,
+                   struct chosen_image *images, int32_t ordinal)
 {
     const struct code_entry *entry;
     struct chosen_image *chosen = &images[ordinal];
     chosen->status = images_choose(module, cuvet_dry_run_device(ordinal), &entry);
     if (chosen->status)
         return;
-    for (int32_t i = 0; i < ordinal && !chosen->image; i++)
+    for (int32_t i = 0; i < ordinal && !chosen->image && entry->kind != CODE_PTX; i++)
         if (image_choose(module, cuvet_dry_run_device(i)).entry == entry)
             chosen->image = images[i].image;
     if (!chosen->image)
-        chosen->status = read_entry(entry, &chosen->image);
+        chosen->status = read_entry(entry, &chosen->image) ?: keep_ptx(entry, jit, chosen);
 }
 
-CUresult images_open(struct span bytes, const void *handed, struct chosen_image **images)
+CUresult images_open(struct span bytes, const void *handed, struct jit_line jit,
+                     struct chosen_image **images)
 {
     struct code_module module;
     *images = NULL;
@@ -61,7 +118,7 @@ CUresult images_open(struct span bytes, const void *handed, struct chosen_image 
     if (relocatable_add_ptx(handed, &module))
         *images = calloc((size_t)gpu_count(), sizeof **images);
     for (int32_t i = 0; *images && i < gpu_count(); i++)
-        choose(&module, *images, i);
+        choose(&module, &jit, *images, i);
     module_close(&module);
     return *images ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
 }
@@ -69,6 +126,8 @@ CUresult images_open(struct span bytes, const void *handed, struct chosen_image 
 void images_close(struct chosen_image *images)
 {
     for (int32_t i = 0; images && i < gpu_count(); i++) {
+        ptx_source_close(images[i].ptx);
+        free(images[i].was_compiled);
         struct code_image *image = images[i].image;
         if (!image)
             continue;

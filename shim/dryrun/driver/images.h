@@ -2,11 +2,14 @@
 #pragma once
 
 #include "policy/code/common/image.h"
+#include "shim/common/compiler/jit_line.h"
 #include "shim/dryrun/driver/gpu.h"
 
 struct chosen_image {
     CUresult status;          /* why the device has none */
-    struct code_image *image; /* devices with the same choice share it */
+    struct code_image *image; /* devices with the same cubin share it */
+    struct ptx_source *ptx;   /* if its kernels are to be compiled when first used */
+    bool *was_compiled;       /* then, for each of them */
 };
 
 /* The entry that a device would load, or the error that its driver would give. */
@@ -17,7 +20,11 @@ CUresult images_choose(const struct code_module *module, const struct device *de
  * One for each device. They keep nothing of the bytes. `handed` is the pointer by which the program
  * gave those, or NULL for a file.
  */
-CUresult images_open(struct span bytes, const void *handed, struct chosen_image **images);
+CUresult images_open(struct span bytes, const void *handed, struct jit_line jit,
+                     struct chosen_image **images);
 void images_close(struct chosen_image *images);
+
+/* If the kernel is PTX for this device, fills in the facts that only a compiler knows. */
+void images_compile(struct chosen_image *images, int32_t ordinal, const struct code_kernel *kernel);
 
 CUresult images_read_file(const char *path, struct text *bytes);

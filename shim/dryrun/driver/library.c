@@ -30,11 +30,12 @@ static void release_module(void *object)
         unload(module->library);
 }
 
-static CUresult load(struct span bytes, const void *handed, struct library **result)
+static CUresult load(struct span bytes, const void *handed, struct jit_line jit,
+                     struct library **result)
 {
     struct library *library = object_new(OBJECT_LIBRARY, sizeof *library, NULL, release_library);
     const CUresult status =
-        library ? images_open(bytes, handed, &library->images) : CUDA_ERROR_OUT_OF_MEMORY;
+        library ? images_open(bytes, handed, jit, &library->images) : CUDA_ERROR_OUT_OF_MEMORY;
     if (status)
         object_destroy(library);
     else
@@ -152,6 +153,7 @@ CUresult function_resolve(const void *handle, struct context *context, struct fu
 struct program function_program(const struct function *function)
 {
     const struct gpu *gpu = function->module->context->gpu;
+    images_compile(function->module->library->images, gpu->ordinal, function->code);
     return (struct program){gpu, function->module->image, function->code,
                             &function->kernel->settings[gpu->ordinal], &function->settings};
 }
@@ -165,6 +167,7 @@ CUresult kernel_program(const struct kernel *kernel, CUdevice device, struct pro
     const struct code_image *image = kernel->library->images[device].image;
     *program = (struct program){gpu, image, image_kernel(image, kernel->name),
                                 &kernel->settings[device], NULL};
+    images_compile(kernel->library->images, device, program->code);
     return program->code ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
@@ -181,23 +184,25 @@ CUresult library_image(const struct library *library, const struct code_image **
     return library->images[ordinal].status;
 }
 
-static CUresult load_library(CUlibrary *handle, struct span bytes, const void *handed)
+static CUresult load_library(CUlibrary *handle, struct span bytes, const void *handed,
+                             struct jit_line jit)
 {
     SCOPED_LOCK guard = driver_lock();
     struct library *library;
-    const CUresult status = driver_ready() ?: require(handle) ?: load(bytes, handed, &library);
+    const CUresult status = driver_ready() ?: require(handle) ?: load(bytes, handed, jit, &library);
     if (!status)
         *handle = (CUlibrary)library;
     return status;
 }
 
-static CUresult load_module(CUmodule *handle, struct span bytes, const void *handed)
+static CUresult load_module(CUmodule *handle, struct span bytes, const void *handed,
+                            struct jit_line jit)
 {
     SCOPED_LOCK guard = driver_lock();
     struct context *context;
     struct library *library;
     struct module *module;
-    CUresult status = context_current(&context) ?: require(handle) ?: load(bytes, handed, &library);
+    CUresult status = context_current(&context) ?: require(handle) ?: load(bytes, handed, jit, &library);
     if (status)
         return status;
     status = module_in(library, context, &module);
@@ -215,8 +220,9 @@ CUresult cuLibraryLoadData(CUlibrary *handle, const void *code, CUjit_option *ji
                            IGNORED CUlibraryOption *options, IGNORED void **values,
                            IGNORED unsigned int count)
 {
+    const struct jit_line line = jit_line_of(jit_count, jit, jit_values);
     jit_options_answer(jit_count, jit, jit_values);
-    return require(code) ?: load_library(handle, module_bytes_at(code), code);
+    return require(code) ?: load_library(handle, module_bytes_at(code), code, line);
 }
 
 CUresult cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_option *jit,
@@ -224,10 +230,11 @@ CUresult cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_option
                                IGNORED CUlibraryOption *options, IGNORED void **values,
                                IGNORED unsigned int count)
 {
+    const struct jit_line line = jit_line_of(jit_count, jit, jit_values);
     jit_options_answer(jit_count, jit, jit_values);
     struct text bytes = {0};
     const CUresult status =
-        images_read_file(path, &bytes) ?: load_library(handle, text_span(&bytes), NULL);
+        images_read_file(path, &bytes) ?: load_library(handle, text_span(&bytes), NULL, line);
     text_close(&bytes);
     return status;
 }
@@ -235,15 +242,17 @@ CUresult cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_option
 CUresult cuModuleLoadDataEx(CUmodule *handle, const void *code, unsigned int count,
                             CUjit_option *options, void **values)
 {
+    const struct jit_line line = jit_line_of(count, options, values);
     jit_options_answer(count, options, values);
-    return require(code) ?: load_module(handle, module_bytes_at(code), code);
+    return require(code) ?: load_module(handle, module_bytes_at(code), code, line);
 }
 
 CUresult cuModuleLoad(CUmodule *handle, const char *path)
 {
     struct text bytes = {0};
     const CUresult status =
-        images_read_file(path, &bytes) ?: load_module(handle, text_span(&bytes), NULL);
+        images_read_file(path, &bytes)
+            ?: load_module(handle, text_span(&bytes), NULL, (struct jit_line){""});
     text_close(&bytes);
     return status;
 }

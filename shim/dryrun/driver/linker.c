@@ -14,6 +14,7 @@
 struct link {
     struct object object;
     const struct gpu *gpu;
+    struct jit_line options;
     struct text ptx, cubin;
     bool ptx_has_kernels;
     size_t cubins_with_kernels;
@@ -44,6 +45,7 @@ CUresult cuLinkCreate_v2(unsigned int count, CUjit_option *options, void **value
     if (!link)
         return CUDA_ERROR_OUT_OF_MEMORY;
     link->gpu = context->gpu;
+    link->options = jit_line_of(count, options, values);
     jit_options_answer(count, options, values);
     *handle = (CUlinkState)link;
     return CUDA_SUCCESS;
@@ -52,7 +54,8 @@ CUresult cuLinkCreate_v2(unsigned int count, CUjit_option *options, void **value
 static void keep(struct link *link, enum code_kind kind, struct span plain, bool has_kernels)
 {
     if (kind == CODE_PTX) {
-        text_puts(&link->ptx, link->ptx.size ? "" : JOINED_PTX_MARK);
+        if (!link->ptx.size)
+            text_printf(&link->ptx, JOINED_PTX_MARK JIT_LINE_MARK "%s\n", link->options.text);
         text_append(&link->ptx, plain.data, plain.size);
         text_puts(&link->ptx, "\n");
         link->ptx_has_kernels |= has_kernels;

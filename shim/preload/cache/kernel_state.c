@@ -70,6 +70,8 @@ static void measure_running(void *context, const struct code_kernel *kernel,
     facts->static_shared = ask(query, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     facts->local_bytes = ask(query, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
     facts->constant_bytes = ask(query, CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES);
+    facts->is_estimate = options_of_process()->dry_run.count && kernel &&
+                         !known(kernel->facts.registers) && known(facts->registers);
     if (kernel)
         return;
     /* The driver gives one number for the bounds and the registers together. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +9,7 @@
 #include <unistd.h>
 
 #include "shim/common/options/sources.h"
+#include "shim/common/system/own_thread.h"
 #include "shim/common/system/tally.h"
 #include "shim/preload/log/findings.h"
 #include "shim/preload/log/folding.h"
@@ -176,16 +176,10 @@ static void *summarise_at_intervals(void *unused)
     return unused;
 }
 
-/* With every signal blocked, so that none that is meant for the program lands here. */
 static void start_timer(void)
 {
-    sigset_t all;
-    sigset_t mask;
     pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &mask);
-    const int cause = pthread_create(&thread, NULL, summarise_at_intervals, NULL);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    const int cause = own_thread_start(&thread, NULL, summarise_at_intervals, NULL);
     if (cause)
         log_trouble("no interim summaries: cannot start a thread (%s)", strerror(cause));
     else
