@@ -41,6 +41,21 @@ def summary(rank=0, **fields):
     return record("summary", rank, **{"final": True, "launches": 5, **fields})
 
 
+def memory(rank, device, *gib_held, **fields):
+    """A T4's capacity whatever the device, with one site that holds half of the peak."""
+    peak = max(gib_held) << 30
+    frame = {"function": "step", "file": "train.py", "line": 41, "object": None, "offset": None}
+    usual = {
+        "device": device,
+        "dry_run": True,
+        "capacity": 15 << 30,
+        "peak": peak,
+        "sites": [{"bytes": peak // 2, "blocks": 3, "stack": [frame]}],
+        "points": [[10 * at, at + 1, gib << 30] for at, gib in enumerate(gib_held)],
+    }
+    return record("memory", rank, **{**usual, **fields})
+
+
 def audited(kind, /, **fields):
     """A record that no process wrote."""
     return {"schema": 1, "type": kind, **fields}

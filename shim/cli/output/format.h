@@ -28,6 +28,7 @@ struct output_format {
     void (*kernel)(struct output *output, const struct kernel_record *row);
     void (*support)(struct output *output, const struct support_row *row);
     void (*event)(struct output *output, const struct event *event, uint64_t count);
+    void (*memory)(struct output *output, const struct memory_record *memory);
     void (*summary)(struct output *output, const struct summary *summary,
                     const struct coverage *coverage);
     void (*end)(struct output *output);

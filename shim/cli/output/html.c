@@ -144,6 +144,15 @@ static void html_event(struct output *output, const struct event *event, uint64_
     end_item(output);
 }
 
+static void html_memory(struct output *output, const struct memory_record *memory)
+{
+    struct json_writer *item = begin_item(output, "memory");
+    jw_open(item, NULL, '{');
+    jsonl_memory(item, memory);
+    jw_close(item, '}');
+    end_item(output);
+}
+
 static void html_summary(struct output *output, const struct summary *summary,
                          const struct coverage *coverage)
 {
@@ -200,5 +209,6 @@ const struct output_format output_as_html = {.begin = html_begin,
                                              .kernel = html_kernel,
                                              .support = html_support,
                                              .event = html_event,
+                                             .memory = html_memory,
                                              .summary = html_summary,
                                              .end = html_end};

@@ -186,6 +186,13 @@ void output_event(struct output *output, const struct event *event, uint64_t cou
     wrote(output);
 }
 
+void output_memory(struct output *output, const struct memory_record *memory)
+{
+    if (output->format->memory)
+        output->format->memory(output, memory);
+    wrote(output);
+}
+
 void output_summary(struct output *output, const struct summary *summary,
                     const struct coverage *coverage)
 {

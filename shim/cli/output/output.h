@@ -46,6 +46,9 @@ void output_trouble(struct output *output, const char *object, const char *messa
 /* `count` is how many processes reported it. */
 void output_event(struct output *output, const struct event *event, uint64_t count);
 
+/* One for each GPU, in any order with the findings. HTML plots it; text and SARIF leave it out. */
+void output_memory(struct output *output, const struct memory_record *memory);
+
 /* Once, last. `coverage` may be NULL. */
 void output_summary(struct output *output, const struct summary *summary,
                     const struct coverage *coverage);

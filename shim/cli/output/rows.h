@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/rules/support.h"
+#include "shim/common/record/memory.h"
 #include "shim/common/record/record.h"
 
 /* Which processes saw a finding. */

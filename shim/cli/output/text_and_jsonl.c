@@ -163,6 +163,13 @@ static void line_event(struct output *output, const struct event *event, uint64_
     jsonl_end(&json);
 }
 
+static void line_memory(struct output *output, const struct memory_record *memory)
+{
+    struct json_writer json = jsonl_begin(&output->pending, NULL, "memory");
+    jsonl_memory(&json, memory);
+    jsonl_end(&json);
+}
+
 static void line_summary(struct output *output, const struct summary *summary,
                          const struct coverage *coverage)
 {
@@ -176,4 +183,5 @@ const struct output_format output_as_jsonl = {.verdicts = line_verdicts,
                                               .kernel = any_kernel,
                                               .support = line_support,
                                               .event = line_event,
+                                              .memory = line_memory,
                                               .summary = line_summary};

@@ -18,6 +18,7 @@ struct decoder {
     struct launch launch;
     struct frame frames[LOG_MAX_FRAMES];
     struct text message;
+    struct memory_record memory;
 };
 
 struct decoder *decoder_open(void)
@@ -119,15 +120,15 @@ static const struct launch *read_launch(struct decoder *decoder)
     return shaped ? launch : NULL;
 }
 
-static size_t read_stack(struct decoder *decoder)
+static size_t read_stack(struct json_object *object, struct frame *frames, size_t most)
 {
-    const struct json_object *array = json_member(decoder->reader.object, "stack", json_type_array);
+    const struct json_object *array = json_member(object, "stack", json_type_array);
     size_t depth = 0;
-    for (; depth < length_of(array) && depth < LOG_MAX_FRAMES; depth++) {
+    for (; depth < length_of(array) && depth < most; depth++) {
         struct json_object *frame = json_object_array_get_idx(array, depth);
-        decoder->frames[depth] = (struct frame){
-            json_string_at(frame, "function"), json_string_at(frame, "file"),
-            number_at(frame, "line"), json_string_at(frame, "object"), number_at(frame, "offset")};
+        frames[depth] = (struct frame){json_string_at(frame, "function"),
+                                       json_string_at(frame, "file"), number_at(frame, "line"),
+                                       json_string_at(frame, "object"), number_at(frame, "offset")};
     }
     return depth;
 }
@@ -158,22 +159,23 @@ static void read_finding(struct decoder *decoder, struct log_record *record)
 {
     struct json_object *root = decoder->reader.object;
     const uint64_t count = count_at(root, "count");
-    record->finding = (struct finding){.device = json_string_at(root, "device"),
-                                       .device_number = number_at(root, "device_number"),
-                                       .kernel = json_string_at(root, "kernel"),
-                                       .symbol = json_string_at(root, "symbol"),
-                                       .object = json_string_at(root, "object"),
-                                       .api = json_string_at(root, "api"),
-                                       .test = json_string_at(root, "test"),
-                                       .launch = read_launch(decoder),
-                                       .actual = number_at(root, "actual"),
-                                       .limit = number_at(root, "limit"),
-                                       .count = count ? count : 1,
-                                       .message = json_string_at(root, "message"),
-                                       .effect = json_string_at(root, "effect"),
-                                       .fix = json_string_at(root, "fix"),
-                                       .stack = decoder->frames,
-                                       .stack_depth = read_stack(decoder)};
+    record->finding =
+        (struct finding){.device = json_string_at(root, "device"),
+                         .device_number = number_at(root, "device_number"),
+                         .kernel = json_string_at(root, "kernel"),
+                         .symbol = json_string_at(root, "symbol"),
+                         .object = json_string_at(root, "object"),
+                         .api = json_string_at(root, "api"),
+                         .test = json_string_at(root, "test"),
+                         .launch = read_launch(decoder),
+                         .actual = number_at(root, "actual"),
+                         .limit = number_at(root, "limit"),
+                         .count = count ? count : 1,
+                         .message = json_string_at(root, "message"),
+                         .effect = json_string_at(root, "effect"),
+                         .fix = json_string_at(root, "fix"),
+                         .stack = decoder->frames,
+                         .stack_depth = read_stack(root, decoder->frames, LOG_MAX_FRAMES)};
     read_rule(decoder, &record->finding);
     const char *role = json_string_at(root, "role");
     for (enum device_role each = ROLE_RUNNING; role && each <= ROLE_TARGET; each++) {
@@ -311,6 +313,52 @@ static void read_verdict(struct decoder *decoder, struct log_record *record)
                                 .accepted = flag_at(root, "accepted")};
 }
 
+/* NULL past the end. */
+static struct json_object *item_at(struct json_object *object, const char *key, size_t index)
+{
+    const struct json_object *array = json_member(object, key, json_type_array);
+    return index < length_of(array) ? json_object_array_get_idx(array, index) : NULL;
+}
+
+static struct memory_point point_at(struct json_object *object, const char *key)
+{
+    return (struct memory_point){count_at(item_at(object, key, 0), NULL),
+                                 count_at(item_at(object, key, 1), NULL),
+                                 count_at(item_at(object, key, 2), NULL)};
+}
+
+static struct memory_site site_of(struct json_object *object)
+{
+    struct memory_site site = {.bytes = count_at(object, "bytes"),
+                               .blocks = count_at(object, "blocks")};
+    site.stack_depth = read_stack(object, site.stack, MEMORY_SITE_FRAMES);
+    return site;
+}
+
+static void read_memory(struct decoder *decoder, struct log_record *record)
+{
+    struct json_object *root = decoder->reader.object, *item;
+    struct json_object *refused = json_member(root, "refused", json_type_object);
+    const char *device = json_string_at(root, "device");
+    struct memory_record *memory = &decoder->memory;
+    *memory = (struct memory_record){.device = device ? device : "",
+                                     .device_number = number_at(root, "device_number"),
+                                     .dry_run = flag_at(root, "dry_run"),
+                                     .capacity = number_at(root, "capacity"),
+                                     .peak = count_at(root, "peak"),
+                                     .refused = site_of(refused),
+                                     .refused_at = point_at(refused, "point")};
+    for (size_t i = 0; i < MEMORY_TARGETS && (item = item_at(root, "targets", i)); i++) {
+        memory->targets[i].name = json_string_at(item, "name");
+        memory->targets[memory->target_count++].capacity = number_at(item, "capacity");
+    }
+    for (size_t i = 0; i < MEMORY_SITES && (item = item_at(root, "sites", i)); i++)
+        memory->sites[memory->site_count++] = site_of(item);
+    for (size_t i = 0; i < MEMORY_POINTS && (item = item_at(root, "points", i)); i++)
+        memory->points[memory->point_count++] = point_at(item, NULL);
+    record->memory = memory;
+}
+
 /* The program's own JSON may have a schema and a type too. `mark` tells ours from it. */
 static const struct {
     const char *name;
@@ -326,6 +374,7 @@ static const struct {
     [LOG_SUPPORT] = {"support", "devices", json_type_array, read_support},
     [LOG_VERDICT] = {"verdict", "device", json_type_string, read_verdict},
     [LOG_PART] = {"part", "input", json_type_string, read_verdict},
+    [LOG_MEMORY] = {"memory", "points", json_type_array, read_memory},
 };
 
 enum decode_outcome decode_next(struct decoder *decoder, struct json_line *line,

@@ -18,7 +18,8 @@ enum log_type {
     LOG_KERNEL,
     LOG_SUPPORT,
     LOG_VERDICT,
-    LOG_PART
+    LOG_PART,
+    LOG_MEMORY
 };
 
 /* It borrows from its decoder until the next call. Only the members of its type are set. */
@@ -36,6 +37,7 @@ struct log_record {
     struct kernel_record kernel;
     struct support_row support;
     struct verdict_record verdict;
+    const struct memory_record *memory;
 };
 
 enum decode_outcome {

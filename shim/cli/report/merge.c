@@ -393,6 +393,24 @@ static bool take_verdict(struct merge *merge, const struct log_record *record, s
            verdict_store_add(&merge->verdicts, &record->verdict) || out_of_memory(error);
 }
 
+/* Of all the processes on one model of GPU, the one that asked for most; and of that, its latest.
+ */
+static bool take_memory(struct merge *merge, const struct log_record *record, struct error *error)
+{
+    const struct memory_record *memory = record->memory;
+    uint64_t height = memory->refused_at.bytes;
+    count_up(&height, memory->refused.bytes);
+    height = memory->peak > height ? memory->peak : height;
+    const uint64_t key = key_number(key_string(0, memory->device), memory->dry_run);
+    struct saved_record *saved_record = saved_record_for(merge, &merge->memories, LOG_MEMORY, key);
+    if (!saved_record)
+        return out_of_memory(error);
+    if (height < saved_record->number)
+        return true;
+    saved_record->number = height;
+    return spool_put(&merge->spool, record->json, &saved_record->record, error);
+}
+
 static bool take(struct merge *merge, const struct log_record *record, struct error *error)
 {
     const uint64_t source = source_of(merge, record);
@@ -412,6 +430,8 @@ static bool take(struct merge *merge, const struct log_record *record, struct er
     case LOG_VERDICT:
     case LOG_PART:
         return take_verdict(merge, record, error);
+    case LOG_MEMORY:
+        return take_memory(merge, record, error);
     default:
         return take_inventory(merge, source, record, error);
     }
@@ -451,6 +471,7 @@ void merge_close(struct merge *merge)
     free(merge->first_read);
     free(merge->inventory.items);
     free(merge->events.items);
+    free(merge->memories.items);
     free(merge->summaries.items);
     counters_close(&merge->counters);
     spool_close(&merge->spool);

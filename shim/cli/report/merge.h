@@ -30,7 +30,8 @@ struct fault {
 /* An event, a kernel, a row of the matrix, or the lists in a process's latest summary. */
 struct saved_record {
     struct spooled record;
-    uint64_t number; /* of an event, its count; of a summary, a key of its lists */
+    uint64_t number; /* of an event, its count; of a summary, a key of its lists; of memory, how
+                        high it went */
 };
 
 struct saved_records {
@@ -53,6 +54,7 @@ struct merge {
     struct verdict_store verdicts;
     struct saved_records inventory; /* kernels and rows */
     struct saved_records events;
+    struct saved_records memories; /* one for each model of GPU */
     struct saved_records summaries;
     struct string_table hosts;
     struct string_table devices;

@@ -48,6 +48,17 @@ static bool write_inventory(struct writer *writer)
     return true;
 }
 
+static bool write_memories(struct writer *writer)
+{
+    const struct saved_records *memories = &writer->merge->memories;
+    for (size_t i = 0; i < memories->count; i++) {
+        if (!fetch(writer, memories->items[i].record))
+            return false;
+        output_memory(writer->output, writer->record.memory);
+    }
+    return true;
+}
+
 static bool write_events(struct writer *writer)
 {
     const struct saved_records *events = &writer->merge->events;
@@ -248,7 +259,7 @@ bool merge_write(struct merge *merge, struct decoder *decoder, struct output *ou
     counters_close(&merge->counters);
     write_verdicts(&writer);
     const bool ok = write_inventory(&writer) && write_faults(&writer) && write_events(&writer) &&
-                    write_summary(&writer);
+                    write_memories(&writer) && write_summary(&writer);
     *failing = writer.failing || (merge->options->fail_on == FAIL_ON_UNCHECKED &&
                                   (merge->unchecked.count || writer.trouble));
     return ok;

@@ -14,6 +14,9 @@ void jsonl_summary(struct json_writer *json, const struct summary *summary);
 void jsonl_event(struct json_writer *json, const struct event *event);
 void jsonl_kernel(struct json_writer *json, const struct kernel_record *row);
 
+/* The one field `stack`. */
+void jsonl_stack(struct json_writer *json, const struct frame *stack, size_t depth);
+
 void plain_finding(struct text *out, const struct record_style *style,
                    const struct finding *finding);
 

@@ -60,15 +60,15 @@ static void put_launch(struct json_writer *json, const struct launch *launch)
     }
 }
 
-static void put_stack(struct json_writer *json, const struct finding *finding)
+void jsonl_stack(struct json_writer *json, const struct frame *stack, size_t depth)
 {
-    if (!finding->stack_depth) {
+    if (!depth) {
         jw_null(json, "stack");
         return;
     }
     jw_open(json, "stack", '[');
-    for (size_t i = 0; i < finding->stack_depth; i++) {
-        const struct frame *frame = &finding->stack[i];
+    for (size_t i = 0; i < depth; i++) {
+        const struct frame *frame = &stack[i];
         jw_open(json, NULL, '{');
         jw_string(json, "function", frame->function);
         jw_string(json, "file", frame->file);
@@ -118,7 +118,7 @@ void jsonl_finding(struct json_writer *json, const struct finding *finding)
     jw_string(json, "message", finding->message);
     jw_string(json, "effect", finding->effect);
     put_fix(json, finding);
-    put_stack(json, finding);
+    jsonl_stack(json, finding->stack, finding->stack_depth);
 }
 
 void jsonl_start(struct json_writer *json, const struct start_record *start)

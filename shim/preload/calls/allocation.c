@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "shim/preload/cache/thread_state.h"
+#include "shim/preload/calls/memory_use.h"
 #include "shim/preload/calls/pointers.h"
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/calls/start_record.h"
@@ -49,6 +50,13 @@ static size_t judged_count(const struct process_state *process, const struct cal
     return count > 1 && object_is_vendor(call_site(call)) ? 1 : count;
 }
 
+static void note_refusal(const struct allocation_call *call, CUresult status)
+{
+    if (status == CUDA_ERROR_OUT_OF_MEMORY && call->kind == MEMORY_DEVICE &&
+        call->device != DEVICE_UNKNOWN)
+        memory_use_refused(call->process, call->device, call->size);
+}
+
 enum answer allocation_before(struct allocation_call *call)
 {
     const struct process_state *process = call->process = call_process(&call->call);
@@ -65,6 +73,7 @@ enum answer allocation_before(struct allocation_call *call)
     const struct subject subject = {.api = call_api(&call->call)};
     const int32_t refusal = judging_before_call(
         process, &subject, call->device, judged_count(process, &call->call), judge_request, call);
+    note_refusal(call, (CUresult)refusal);
     return call_refuse_if(&call->call, refusal);
 }
 
@@ -75,6 +84,7 @@ static void explain_failure(struct allocation_call *call, CUresult status)
     const struct process_state *process = call->process;
     const int32_t device = call->device == DEVICE_UNKNOWN ? 0 : call->device;
     const struct judged_device judged = judged_device_at(process, device, JUDGED_RUNNING);
+    note_refusal(call, status);
     struct verdicts *verdicts = verdicts_new();
     if (!verdicts)
         return;
@@ -124,12 +134,15 @@ static void track(const struct allocation_call *call, const void *result)
     uint64_t start;
     memcpy(&start, result, sizeof start);
     const struct process_state *process = call->process;
-    struct memory_block block = {start, call->size, call->kind,
-                                 call->device == DEVICE_UNKNOWN ? 0 : call->device, NULL};
+    struct memory_block block = {start,      call->size,
+                                 call->kind, call->device == DEVICE_UNKNOWN ? 0 : call->device,
+                                 NULL,       NULL};
     if (call->source == SOURCE_CONTEXT)
         block.context = process_current_context(process);
     if (call->source == SOURCE_POOL || (call->source == SOURCE_STREAM && process->gpu_count > 1))
         locate_in_pool(process, &block);
+    if (block.kind == MEMORY_DEVICE)
+        block.site = memory_use_site(process, block.device, block.size);
     if (!(call->source == SOURCE_PHYSICAL ? memory_map_add_physical(&block)
                                           : memory_map_add(&block)))
         log_out_of_memory();

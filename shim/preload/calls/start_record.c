@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "shim/preload/cache/thread_state.h"
+#include "shim/preload/calls/memory_use.h"
 #include "shim/preload/log/log.h"
 #include "shim/preload/registry/kernel_history.h"
 #include "shim/preload/registry/memory_map.h"
@@ -11,6 +12,8 @@
 
 static _Atomic uint32_t written_in; /* a fork_generation(), or 0 */
 static _Atomic bool uses_cupti;
+static const struct process_state *_Atomic started;
+static _Atomic uint32_t started_in; /* the memory of a forked child's history is its parent's */
 
 static struct name_list names_of(const struct string_list *list)
 {
@@ -25,6 +28,8 @@ static void count_for_summary(struct summary *summary, void (*write)(struct summ
         write(summary);
         return;
     }
+    if (started && started_in == fork_generation())
+        memory_use_write(started);
     struct string_list never_ran = {0};
     struct string_list never_launched = {0};
     summary->launches = threads_total(COUNT_LAUNCHES);
@@ -66,6 +71,10 @@ const struct process_state *process_start(void)
         recorder_start(process);
     if (!process || !claim_record())
         return process;
+    if (!started) {
+        started_in = fork_generation();
+        started = process;
+    }
     struct device *devices = malloc((size_t)process->gpu_count * sizeof *devices);
     for (int32_t i = 0; devices && i < process->gpu_count; i++)
         devices[i] = process->gpus[i].real;

@@ -56,6 +56,8 @@ static void release(struct node *node)
     while (node && --node->references == 0) {
         struct node *physical = node->physical;
         live[node->block.device] -= weight(node);
+        if (weight(node))
+            memory_history_remove(node->block.device, node->block.site, weight(node));
         free(node);
         node = physical;
     }
@@ -98,6 +100,8 @@ static bool insert(void **tree, const struct memory_block *block, struct node *p
     if (physical)
         physical->references++;
     live[block->device] += weight(node);
+    if (weight(node))
+        memory_history_add(block->device, block->site, weight(node));
     peak = live[block->device] > peak ? live[block->device] : peak;
     return true;
 }
@@ -154,8 +158,8 @@ bool memory_map_add_mapping(uint64_t address, uint64_t size, uint64_t handle)
     registry_lock();
     struct node *physical = find(&by_handle, handle, handle);
     if (physical) {
-        const struct memory_block mapping = {address, size, physical->block.kind,
-                                             physical->block.device, NULL};
+        const struct memory_block mapping = {
+            address, size, physical->block.kind, physical->block.device, NULL, NULL};
         added = insert(&by_address, &mapping, physical);
     }
     registry_unlock();

@@ -4,13 +4,15 @@
 #include <cuda.h>
 
 #include "policy/rules/memory.h"
+#include "shim/preload/registry/memory_history.h"
 
 struct memory_block {
     uint64_t start; /* an address; for physical memory, its handle */
     uint64_t size;
     enum memory_kind kind;
     int32_t device;
-    CUcontext context; /* the one that frees it when it is destroyed, or NULL */
+    CUcontext context;            /* the one that frees it when it is destroyed, or NULL */
+    struct allocation_site *site; /* or NULL */
 };
 
 /* Each add returns false if memory ran out. An address block replaces any that it overlaps. */

@@ -91,6 +91,9 @@ const READERS = {
   verdict(model, word, [verdict]) {
     model.verdicts.push(verdict);
   },
+  memory(model, word, [memory]) {
+    model.memories.push(memory);
+  },
   event(model, word, [event]) {
     model.events.push(event);
   },
@@ -120,7 +123,7 @@ function worstFirst(a, b) {
 
 function readModel(items) {
   const model = { ...items[0], libraries: new Map(), devices: new Set(), findings: [], events: [],
-    verdicts: [] };
+    verdicts: [], memories: [] };
   const strings = [];
   const word = (number) => (number === null ? null : strings[number]);
   for (const item of items.slice(1)) {
