@@ -40,6 +40,14 @@ class Result:
         return [record for record in self.findings() if record["severity"] == "error"]
 
     @property
+    def results(self):
+        return [verdict["result"] for verdict in self.of_type("verdict")]
+
+    @property
+    def reasons(self):
+        return [verdict["reason"] for verdict in self.of_type("verdict")]
+
+    @property
     def summary(self):
         return self.of_type("summary")[-1]
 
@@ -86,3 +94,13 @@ def vet(*command, flags=(), **options):
 
 def dry_run(device, *command, flags=(), **options):
     return vet(*command, flags=("--dry-run", device, *flags), **options)
+
+
+def check(targets, *command, flags=(), **options):
+    """`cuvet check --target TARGETS FLAGS -- COMMAND`, with the report parsed into records."""
+    with tempfile.TemporaryDirectory() as folder:
+        options["env"] = {"TMPDIR": folder, **options.get("env", {})}
+        flags = ("--target", targets, "--format", "jsonl", *flags)
+        result = cuvet("check", *flags, "--", *command, **options)
+    result.records = parse_log(result.out)
+    return result

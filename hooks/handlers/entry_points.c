@@ -14,6 +14,7 @@ __asan_default_options(void)
 
 void cuvet_dry_run_trouble(const char *message)
 {
+    log_mark(TALLY_NOT_MODELLED);
     log_trouble("%s", message);
 }
 

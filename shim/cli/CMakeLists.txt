@@ -1,7 +1,7 @@
-foreach(folder common help output run audit report)
+foreach(folder common help output run audit report check)
   add_subdirectory(${folder})
 endforeach()
-folder_library(EXCEPT main.c LINKS shim_cli_help shim_cli_run shim_cli_audit shim_cli_report
+folder_library(EXCEPT main.c LINKS shim_cli_help shim_cli_run shim_cli_audit shim_cli_report shim_cli_check
                shim_common_driver policy_fallback)
 
 add_executable(cuvet_command main.c)

@@ -10,10 +10,12 @@
 #include "shim/common/options/sources.h"
 #include "shim/common/options/table.h"
 
-/* In the order in which help lists them: run, audit, lower, devices, report, explain. */
+/* In the order in which help lists them. */
 static const struct command commands[] = {
     {COMMAND_RUN, command_run, "[options] -- PROGRAM [ARG...]",
      "Run a program, and check each launch and allocation that it makes"},
+    {COMMAND_CHECK, command_check, "--target DEVICE,... [options] -- PROGRAM [ARG...]",
+     "Say for each GPU whether a program runs on it, from dry runs that need no GPU"},
     {COMMAND_AUDIT, command_audit, "[options] FILE|DIR...",
      "Say which GPUs a program, library or wheel runs on, without running it"},
     {COMMAND_LOWER, command_lower, "--target DEVICE [options] IN -o OUT.ptx",

@@ -85,7 +85,7 @@ static void *crowd_member(void *rounds)
         snprintf(symbol, sizeof symbol, "k%ld", i % 20);
         log_repeat(find("registers", symbol, ROLE_RUNNING));
         log_trouble("trouble %ld", i % 3);
-        log_mark_checked();
+        log_mark(TALLY_CHECKED);
     }
     return NULL;
 }
@@ -205,7 +205,7 @@ static bool journal_step(const char *name, const char *a, const char *b)
     else if (IS("unseen"))
         log_unchecked(a);
     else if (IS("checked"))
-        log_mark_checked();
+        log_mark(TALLY_CHECKED);
     else if (IS("abort"))
         log_abort();
     else if (IS("many"))

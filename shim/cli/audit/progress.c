@@ -1,36 +1,27 @@
 #include "shim/cli/audit/progress.h"
 
 #include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
 
 #include "shim/common/record/escape.h"
+#include "shim/common/system/clock.h"
 #include "shim/common/system/path.h"
+#include "shim/common/system/terminal.h"
 
 enum {
     INTERVAL_MS = 100
 };
 
-static int64_t now_ms(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 struct progress progress_open(bool wanted)
 {
-    const char *kind = getenv("TERM");
     return (struct progress){
-        .enabled = wanted && isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0),
-        .next_ms = now_ms() + INTERVAL_MS,
+        .enabled = wanted && terminal_takes_escapes(STDERR_FILENO),
+        .next_ms = clock_ms(CLOCK_MONOTONIC) + INTERVAL_MS,
     };
 }
 
 void progress_show(struct progress *progress, const char *name, uint64_t done, uint64_t total)
 {
-    if (!progress->enabled || now_ms() < progress->next_ms)
+    if (!progress->enabled || clock_ms(CLOCK_MONOTONIC) < progress->next_ms)
         return;
     /* Short enough not to wrap, which would leave lines behind. */
     char cut[48];
@@ -41,7 +32,7 @@ void progress_show(struct progress *progress, const char *name, uint64_t done, u
             text_string(&safe));
     text_close(&safe);
     progress->shown = true;
-    progress->next_ms = now_ms() + INTERVAL_MS;
+    progress->next_ms = clock_ms(CLOCK_MONOTONIC) + INTERVAL_MS;
 }
 
 void progress_clear(struct progress *progress)

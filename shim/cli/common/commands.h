@@ -7,14 +7,15 @@
 enum {
     EXIT_CLEAN = 0,
     EXIT_FINDINGS = 1,
-    EXIT_TROUBLE = 2 /* bad usage, a file that cannot be read, or no GPU code at all */
+    EXIT_TROUBLE = 2, /* bad usage, a file that cannot be read, or no GPU code at all */
+    EXIT_UNKNOWN = 3  /* of `check`: no target fails, but some are unknown */
 };
 
 /* `arguments` ends in NULL. */
 typedef int command_main(const struct options *options, size_t count, char *const *arguments);
 
-command_main command_run, command_audit, command_lower, command_devices, command_report,
-    command_explain;
+command_main command_run, command_check, command_audit, command_lower, command_devices,
+    command_report, command_explain;
 
 /* Writes "cuvet: ..." and a newline to stderr, escaped for a terminal, and returns EXIT_TROUBLE. */
 int command_fail(const char *format, ...) PRINTF_LIKE(1, 2);

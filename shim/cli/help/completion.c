@@ -172,7 +172,7 @@ static void put_zsh_option(enum option_id id, enum command_id command, bool by_l
 static void put_zsh_command(enum command_id command)
 {
     printf("    %s) _arguments -S %s\\\n", command_names[command],
-           command == COMMAND_RUN ? "-A '-*' " : "");
+           command_takes_program(command) ? "-A '-*' " : "");
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         if (option_is_for(id, command))
             put_zsh_option(id, command, false);
@@ -185,9 +185,9 @@ static void put_zsh_command(enum command_id command)
         put_rules("");
         puts(")' ;;");
     } else {
-        puts(command == COMMAND_RUN       ? "'*::program:_normal' ;;"
-             : command == COMMAND_DEVICES ? "'*:device:_cuvet_devices' ;;"
-                                          : "'*:file:_files' ;;");
+        puts(command_takes_program(command) ? "'*::program:_normal' ;;"
+             : command == COMMAND_DEVICES   ? "'*:device:_cuvet_devices' ;;"
+                                            : "'*:file:_files' ;;");
     }
 }
 

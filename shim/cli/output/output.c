@@ -96,6 +96,12 @@ bool output_close(struct output *output, struct error *error)
     return finish(output, error);
 }
 
+void output_discard(struct output *output)
+{
+    if (output)
+        finish(output, NULL);
+}
+
 const struct record_style *output_style(const struct output *output)
 {
     return &output->style;

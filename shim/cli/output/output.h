@@ -16,6 +16,9 @@ struct output *output_open(const struct options *options, const char *command, s
 /* Ends the document and frees the output. False if any of it was lost. Safe on NULL. */
 bool output_close(struct output *output, struct error *error);
 
+/* Frees an output to which nothing has been given, and writes no document. Safe on NULL. */
+void output_discard(struct output *output);
+
 /*
  * Text for people, such as a table, which only the text format shows. It is written as it is, so
  * put names through escape_terminal(), and use colour only if output_style() allows it.

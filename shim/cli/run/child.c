@@ -99,6 +99,12 @@ bool run_child(char *const *arguments, int *status, struct error *error)
     return true;
 }
 
+bool run_status_is_cuvets(int status)
+{
+    const int code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+    return code == EXIT_TROUBLE || code == EXIT_CANNOT_RUN || code == EXIT_NOT_FOUND;
+}
+
 int run_end_like(int status)
 {
     if (WIFEXITED(status))

@@ -10,43 +10,22 @@
 #include <unistd.h>
 
 #include "shim/cli/run/environment.h"
+#include "shim/cli/run/tally_file.h"
 #include "shim/common/filter/filter.h"
 #include "shim/common/system/origin.h"
 #include "shim/common/system/path.h"
-#include "shim/common/system/tally.h"
 
 struct run {
     const struct options *options;
     struct scratch scratch;
-    int tallies[TALLY_COUNT];
+    struct tally_file tallies[TALLY_COUNT];
     struct error error;
 };
 
 static bool open_tally(struct run *run, enum tally tally)
 {
-    if (!scratch_make(&run->scratch, &run->error))
-        return false;
-    struct text paths = {0};
-    const char *outer = getenv(tally_variables[tally]);
-    text_printf(&paths, "%s%s", outer ? outer : "", outer ? ":" : "");
-    const size_t ours = paths.size;
-    text_printf(&paths, "%s/" TALLY_PREFIX "XXXXXX", run->scratch.folder.data);
-    const int made = paths.failed ? -1 : mkostemp(paths.data + ours, O_CLOEXEC);
-    /* Above the standard three, which the caller may have left closed. */
-    const int fd = run->tallies[tally] = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    const bool ok = made >= 0 && string_list_add(&run->scratch.files, paths.data + ours) &&
-                    fd >= 0 && fchmod(fd, 0622) == 0 && ftruncate(fd, 1) == 0;
-    if (!ok)
-        error_write(&run->error, "cannot make a file in %s: %m", run->scratch.folder.data);
-    if (made >= 0)
-        close(made);
-    return environment_set(tally_variables[tally], &paths, &run->error) && ok;
-}
-
-static bool is_marked(const struct run *run, enum tally tally)
-{
-    struct stat status;
-    return fstat(run->tallies[tally], &status) == 0 && status.st_size == 0;
+    return tally_file_open(&run->tallies[tally], &run->scratch, &run->error) &&
+           tally_file_export(&run->tallies[tally], tally, &run->error);
 }
 
 /* Now, rather than after hours of work. A log that all share is made even if it stays empty. */
@@ -82,9 +61,9 @@ static int decide_status(const struct run *run, int status)
 {
     const struct options *options = run->options;
     const int failure = options->error_exitcode ? options->error_exitcode : EXIT_FINDINGS;
-    if (options->error_exitcode && is_marked(run, TALLY_FAILING))
+    if (options->error_exitcode && tally_file_is_marked(&run->tallies[TALLY_FAILING]))
         return failure;
-    if (options->require_cuda && !is_marked(run, TALLY_CHECKED)) {
+    if (options->require_cuda && !tally_file_is_marked(&run->tallies[TALLY_CHECKED])) {
         command_fail("error: --require-cuda: no launch or allocation was checked");
         if (status == 0)
             return failure;
@@ -114,5 +93,8 @@ int command_run(const struct options *options, size_t count, char *const *argume
         ok = run_child(arguments, &status, &run.error);
     }
     scratch_remove(&run.scratch);
-    return ok ? decide_status(&run, status) : command_fail("%s", run.error.message);
+    status = ok ? decide_status(&run, status) : command_fail("%s", run.error.message);
+    for (enum tally tally = 0; tally < TALLY_COUNT; tally++)
+        tally_file_close(&run.tallies[tally]);
+    return status;
 }

@@ -17,5 +17,8 @@ int run_exec(char *const *arguments);
 /* Runs the program as a child and passes signals on to it. `status` is as waitpid() gives it. */
 bool run_child(char *const *arguments, int *status, struct error *error);
 
+/* Whether `cuvet run` ends with this status, as waitpid() gives it, when it starts no program. */
+bool run_status_is_cuvets(int status);
+
 /* The status to exit with; if a signal killed the child, it kills this process too. */
 int run_end_like(int status);

@@ -9,6 +9,7 @@
 /* A bare preload takes the options of `run`. */
 enum command_id {
     COMMAND_RUN,
+    COMMAND_CHECK,
     COMMAND_AUDIT,
     COMMAND_LOWER,
     COMMAND_DEVICES,
@@ -16,6 +17,12 @@ enum command_id {
     COMMAND_EXPLAIN,
     COMMAND_COUNT
 };
+
+/* The others take files. */
+static inline bool command_takes_program(enum command_id command)
+{
+    return command == COMMAND_RUN || command == COMMAND_CHECK;
+}
 
 enum option_id {
 #define OPTION(constant, ...) OPTION_##constant,
@@ -98,7 +105,9 @@ struct options {
     char *ptx_compiler;           /* an absolute path, or "off" */
     struct device_list reference; /* audit --reference; at most one */
     bool kernels;                 /* audit --kernels */
-    int64_t jobs;                 /* audit --jobs; negative if not given */
+    int64_t jobs;                 /* audit and check --jobs; negative if not given */
+    int32_t timeout;              /* check --timeout, in seconds; 0 for none */
+    bool show_output;             /* check --show-output */
     char *output;                 /* lower -o */
     bool list;                    /* devices --list */
     int64_t dump;                 /* devices --dump; -1 when not given */

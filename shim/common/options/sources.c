@@ -177,7 +177,7 @@ static void read_arguments(struct reading *reading, char *const *arguments,
         const char *argument = *arguments;
         if (!flags || argument[0] != '-' || !argument[1]) {
             operands->items[operands->count++] = *arguments++;
-            flags = flags && reading->options->command != COMMAND_RUN;
+            flags = flags && !command_takes_program(reading->options->command);
         } else if (!strcmp(argument, "--")) {
             flags = false;
             arguments++;
@@ -291,7 +291,7 @@ void options_read(struct options *options, enum command_id command,
     char *variable = option_is_for(OPTION_CONFIG, command) && sources->variable
                          ? strdup(sources->variable)
                          : strdup("");
-    if (command == COMMAND_RUN)
+    if (command_takes_program(command))
         path_working_folder(&reading.folder);
     if (variable && !reading.folder.failed)
         read_variable(&reading, variable);
@@ -307,7 +307,8 @@ void options_read(struct options *options, enum command_id command,
     check_profiles(options);
     if (options->simulate_arch && !options->simulate.count && !options->complaints.count)
         complain(&options->complaints, "simulate-arch needs simulate, to name the device");
-    if (options->replay && !options->dry_run.count && !options->complaints.count)
+    if (command == COMMAND_RUN && options->replay && !options->dry_run.count &&
+        !options->complaints.count)
         complain(&options->complaints, "replay needs dry-run, to name the device");
     options->simulate_arch &= options->simulate.count > 0;
     text_close(&reading.folder);

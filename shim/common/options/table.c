@@ -4,11 +4,12 @@
 
 enum {
     RUN = 1 << COMMAND_RUN,
+    CHECK = 1 << COMMAND_CHECK,
     AUDIT = 1 << COMMAND_AUDIT,
     LOWER = 1 << COMMAND_LOWER,
     DEVICES = 1 << COMMAND_DEVICES,
     REPORT = 1 << COMMAND_REPORT,
-    JUDGING = RUN | AUDIT | REPORT
+    JUDGING = RUN | CHECK | AUDIT | REPORT
 };
 
 const struct option_row option_rows[OPTION_COUNT] = {
@@ -19,13 +20,14 @@ const struct option_row option_rows[OPTION_COUNT] = {
 };
 
 const char *const command_names[COMMAND_COUNT] = {
-    [COMMAND_RUN] = "run",         [COMMAND_AUDIT] = "audit",   [COMMAND_LOWER] = "lower",
-    [COMMAND_DEVICES] = "devices", [COMMAND_REPORT] = "report", [COMMAND_EXPLAIN] = "explain",
+    [COMMAND_RUN] = "run",         [COMMAND_CHECK] = "check",     [COMMAND_AUDIT] = "audit",
+    [COMMAND_LOWER] = "lower",     [COMMAND_DEVICES] = "devices", [COMMAND_REPORT] = "report",
+    [COMMAND_EXPLAIN] = "explain",
 };
 
 const char *option_value_for(enum option_id id, enum command_id command)
 {
-    if (id == OPTION_FORMAT && command != COMMAND_AUDIT && command != COMMAND_REPORT)
+    if (id == OPTION_FORMAT && (command == COMMAND_RUN || command == COMMAND_LOWER))
         return "text|jsonl";
     return option_rows[id].value;
 }

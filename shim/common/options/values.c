@@ -145,7 +145,7 @@ static bool read_path(struct setting *setting)
 static bool can_be_read_again(struct setting *setting, const char *path)
 {
     struct stat status;
-    if (setting->options->command == COMMAND_RUN && stat(path, &status) == 0 &&
+    if (command_takes_program(setting->options->command) && stat(path, &status) == 0 &&
         S_ISFIFO(status.st_mode))
         return error_set(setting->error,
                          "%s is a pipe; save it in a file, which every process "

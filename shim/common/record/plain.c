@@ -36,6 +36,15 @@ static void put_devices(struct text *out, const struct device *devices, size_t c
         text_puts(out, "no device");
 }
 
+static bool has_unlike_devices(const struct start_record *start)
+{
+    for (size_t i = 1; i < start->device_count; i++) {
+        if (strcmp(start->devices[i].name, start->devices->name) != 0)
+            return true;
+    }
+    return false;
+}
+
 void plain_start(struct text *out, const struct record_style *style,
                  const struct start_record *start)
 {
@@ -49,6 +58,9 @@ void plain_start(struct text *out, const struct record_style *style,
                     start->driver % 1000 / 10);
     if (start->cupti)
         text_puts(out, "; CUPTI is on, for a static runtime");
+    if (start->dry_run && has_unlike_devices(start))
+        text_puts(out, ". This is one machine with all these GPUs; for a verdict on each, use "
+                       "`cuvet check --target`");
     end_headline(out, style);
 }
 

@@ -1,8 +1,8 @@
 /*
- * How any process of a run tells `cuvet run` what its exit status depends on, even if the log is
- * lost or the process is killed. For each fact, the command makes a file of one byte and names it
- * in a variable. A process truncates that file, which needs no descriptor, no disk space and no
- * lock.
+ * How any process of a run tells `cuvet run` or `cuvet check` what its exit status depends on, even
+ * if the log is lost or the process is killed. For each fact, the command makes a file of one byte
+ * and names it in a variable. A process truncates that file, which needs no descriptor, no disk
+ * space and no lock.
  */
 #pragma once
 
@@ -15,8 +15,10 @@ enum {
 };
 
 enum tally {
-    TALLY_FAILING, /* a failing finding was made */
-    TALLY_CHECKED, /* a launch or allocation was checked */
+    TALLY_FAILING,      /* a failing finding was made */
+    TALLY_CHECKED,      /* a launch or allocation was checked */
+    TALLY_UNCOMPUTED,   /* a dry run's program read a result that was not computed */
+    TALLY_NOT_MODELLED, /* a stand-in could not do what the program asked */
     TALLY_COUNT
 };
 

@@ -66,7 +66,7 @@ enum answer allocation_before(struct allocation_call *call)
     struct thread_state *thread = thread_get();
     if (thread)
         thread_count(thread, COUNT_ALLOCATIONS);
-    log_mark_checked();
+    log_mark(TALLY_CHECKED);
     call->device = device_of(process, call);
     if (call->device == DEVICE_UNKNOWN)
         return ANSWER_FORWARD;

@@ -166,7 +166,7 @@ enum answer launch_before(struct launch_call *call)
         log_unchecked("launches whose kernel or device the driver would not name");
         return ANSWER_FORWARD;
     }
-    log_mark_checked();
+    log_mark(TALLY_CHECKED);
 
     if (!kernel->first_launch_done)
         first_launch_check(process, kernel, call_api(&call->call));

@@ -57,7 +57,7 @@ static void after_refused_launch(const struct runtime_call *call, int32_t status
         return;
     if (!call->launch->graph_node)
         thread_count(thread, COUNT_LAUNCHES);
-    log_mark_checked();
+    log_mark(TALLY_CHECKED);
     const bool was_explained = call->progress == RUNTIME_LOAD_EXPLAINED || thread->lookup_explained;
     thread->lookup_explained = false;
     if (was_explained && unloadable_status(status))

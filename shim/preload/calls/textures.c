@@ -47,7 +47,7 @@ enum answer texture_before(struct texture_call *call)
     struct thread_state *thread = call->array ? thread_get() : NULL;
     if (thread) {
         thread_count(thread, COUNT_ALLOCATIONS);
-        log_mark_checked();
+        log_mark(TALLY_CHECKED);
     }
     const struct subject subject = {.api = call_api(&call->call)};
     const size_t count = judged_device_count(process, false);

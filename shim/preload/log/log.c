@@ -79,16 +79,12 @@ void log_unchecked(const char *what)
     writer_leave(&saved);
 }
 
-void log_mark_checked(void)
+void log_mark(enum tally tally)
 {
-    static atomic_bool told;
-    if (atomic_load_explicit(&told, memory_order_relaxed))
-        return;
     const int saved_errno = errno;
     struct error error;
-    if (!tally_mark(TALLY_CHECKED, &error))
+    if (!tally_mark(tally, &error))
         log_trouble("%s", error.message);
-    told = true;
     errno = saved_errno;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "shim/common/record/record.h"
+#include "shim/common/system/tally.h"
 
 /* Fills in `kernel`. A fallback or a substitution counts as `substituted`. */
 void log_event(const struct event *event);
@@ -31,8 +32,8 @@ typedef void summary_counter(struct summary *summary, void (*write)(struct summa
  */
 void log_start(const struct start_record *start, summary_counter *count_calls);
 
-/* Tells `cuvet run --require-cuda` that a launch or allocation was checked. Once is enough. */
-void log_mark_checked(void);
+/* Tells the `cuvet` command, whose exit status may depend on it. Once is enough. */
+void log_mark(enum tally tally);
 
 /* Writes the summary and ends the process, without its exit handlers. */
 _Noreturn void log_exit(int status);

@@ -87,6 +87,7 @@ static void count_read(const struct host_read *read)
         may_have_read_count = true;
     if (atomic_fetch_add(&uncomputed_reads, 1))
         return;
+    log_mark(TALLY_UNCOMPUTED);
     struct text words = {0};
     if (read->kind == HOST_READ_COPY)
         text_printf(&words, "a copy of %s", words_size(host_rows_size(&read->rows)).text);

@@ -1,0 +1,1 @@
+folder_library(LINKS shim_cli_report shim_cli_run)
