@@ -1,8 +1,26 @@
-/* Start-up, and the questions that --simulate answers. */
+/* Start-up, and the questions that --simulate answers and --target takes note of. */
 #include "hooks/handlers/driver.h"
 #include "shim/preload/calls/startup.h"
 #include "shim/preload/registry/process_state.h"
+#include "shim/preload/registry/questions.h"
 #include "shim/preload/remedies/simulate.h"
+
+static void note_attribute(const struct call *call, CUdevice_attribute attribute)
+{
+    if (call->watched)
+        questions_note_attribute(call->caller, (int32_t)attribute);
+}
+
+static void note_kernel(const struct call *call, const void *handle, uint32_t asked)
+{
+    if (call->watched && asked)
+        questions_note_kernel(handle, asked);
+}
+
+static uint32_t question_in(CUfunction_attribute attribute)
+{
+    return attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? ASKED_LARGEST_BLOCK : 0;
+}
 
 CUresult on_init(unsigned int flags)
 {
@@ -25,6 +43,7 @@ CUresult on_device_attribute(int *value, CUdevice_attribute attribute, CUdevice 
 {
     struct call call;
     const __typeof__(&on_device_attribute) real = hook_enter(&call, CALLER);
+    note_attribute(&call, attribute);
     return simulate_attribute(&call, real(value, attribute, device), value, attribute, device);
 }
 
@@ -32,6 +51,7 @@ CUresult on_device_capability(int *major, int *minor, CUdevice device)
 {
     struct call call;
     const __typeof__(&on_device_capability) real = hook_enter(&call, CALLER);
+    note_attribute(&call, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
     return simulate_capability(&call, real(major, minor, device), major, minor, device);
 }
 
@@ -46,13 +66,17 @@ CUresult on_memory_info(size_t *free_bytes, size_t *total)
 {
     struct call call;
     const __typeof__(&on_memory_info) real = hook_enter(&call, CALLER);
-    return simulate_memory(&call, real(free_bytes, total), free_bytes, total, DEVICE_UNKNOWN);
+    const CUresult status = real(free_bytes, total);
+    if (call.watched && status == CUDA_SUCCESS && free_bytes)
+        questions_note_free_memory(call.caller, *free_bytes);
+    return simulate_memory(&call, status, free_bytes, total, DEVICE_UNKNOWN);
 }
 
 CUresult on_function_query(int *value, CUfunction_attribute attribute, CUfunction function)
 {
     struct call call;
     const __typeof__(&on_function_query) real = hook_enter(&call, CALLER);
+    note_kernel(&call, function, question_in(attribute));
     return simulate_kernel_attribute(&call, real(value, attribute, function), value, attribute,
                                      function, DEVICE_UNKNOWN);
 }
@@ -62,6 +86,7 @@ CUresult on_kernel_query(int *value, CUfunction_attribute attribute, CUkernel ke
 {
     struct call call;
     const __typeof__(&on_kernel_query) real = hook_enter(&call, CALLER);
+    note_kernel(&call, kernel, question_in(attribute));
     return simulate_kernel_attribute(&call, real(value, attribute, kernel, device), value,
                                      attribute, kernel, device);
 }
@@ -70,6 +95,7 @@ CUresult on_active_blocks(int *blocks, CUfunction function, int threads, size_t 
 {
     struct call call;
     const __typeof__(&on_active_blocks) real = hook_enter(&call, CALLER);
+    note_kernel(&call, function, ASKED_OCCUPANCY);
     const CUresult status = real(blocks, function, threads, shared);
     return simulate_blocks_per_sm(&call, status, blocks, function, threads, shared);
 }
@@ -79,6 +105,7 @@ CUresult on_active_blocks_flags(int *blocks, CUfunction function, int threads, s
 {
     struct call call;
     const __typeof__(&on_active_blocks_flags) real = hook_enter(&call, CALLER);
+    note_kernel(&call, function, ASKED_OCCUPANCY);
     const CUresult status = real(blocks, function, threads, shared, flags);
     return simulate_blocks_per_sm(&call, status, blocks, function, threads, shared);
 }
@@ -88,6 +115,7 @@ CUresult on_best_block(int *grid, int *threads, CUfunction function, CUoccupancy
 {
     struct call call;
     const __typeof__(&on_best_block) real = hook_enter(&call, CALLER);
+    note_kernel(&call, function, ASKED_OCCUPANCY | ASKED_LARGEST_BLOCK);
     const CUresult status = real(grid, threads, function, shared_for, shared, most);
     return simulate_filling_grid(&call, status, grid, threads, function, shared_for, shared);
 }
@@ -98,6 +126,7 @@ CUresult on_best_block_flags(int *grid, int *threads, CUfunction function,
 {
     struct call call;
     const __typeof__(&on_best_block_flags) real = hook_enter(&call, CALLER);
+    note_kernel(&call, function, ASKED_OCCUPANCY | ASKED_LARGEST_BLOCK);
     const CUresult status = real(grid, threads, function, shared_for, shared, most, flags);
     return simulate_filling_grid(&call, status, grid, threads, function, shared_for, shared);
 }
@@ -106,6 +135,7 @@ CUresult on_available_shared(size_t *shared, CUfunction function, int blocks, in
 {
     struct call call;
     const __typeof__(&on_available_shared) real = hook_enter(&call, CALLER);
+    note_kernel(&call, function, ASKED_AVAILABLE_SHARED);
     return simulate_available_shared(&call, real(shared, function, blocks, threads), shared,
                                      function, blocks);
 }
@@ -114,6 +144,7 @@ CUresult on_largest_cluster(int *blocks, CUfunction function, const CUlaunchConf
 {
     struct call call;
     const __typeof__(&on_largest_cluster) real = hook_enter(&call, CALLER);
+    note_kernel(&call, function, ASKED_CLUSTERS);
     return simulate_clusters(&call, real(blocks, function, config), blocks, false);
 }
 
@@ -121,5 +152,6 @@ CUresult on_active_clusters(int *clusters, CUfunction function, const CUlaunchCo
 {
     struct call call;
     const __typeof__(&on_active_clusters) real = hook_enter(&call, CALLER);
+    note_kernel(&call, function, ASKED_CLUSTERS | ASKED_OCCUPANCY);
     return simulate_clusters(&call, real(clusters, function, config), clusters, true);
 }

@@ -1,6 +1,7 @@
 /* The calls of a shared runtime other than launches. */
 #include "hooks/handlers/runtime.h"
 
+#include "shim/preload/registry/questions.h"
 #include "shim/preload/registry/registrations.h"
 
 /* These three are often tail calls, so they find their runtime by an address that they carry. */
@@ -54,6 +55,22 @@ cudaError_t on_runtime_device_count(int *count)
     struct runtime_call call = {0};
     const __typeof__(&on_runtime_device_count) real = runtime_enter(&call, CALLER);
     return runtime_leave(&call, real(count));
+}
+
+/* These two only note who asks. The driver hooks cannot tell that from the runtime's own questions.
+ */
+cudaError_t on_runtime_device_attribute(int *value, enum cudaDeviceAttr attribute, int device)
+{
+    const __typeof__(&on_runtime_device_attribute) real = linked_target(hook_stub, CALLER);
+    questions_note_attribute(CALLER, (int32_t)attribute);
+    return real(value, attribute, device);
+}
+
+cudaError_t on_runtime_properties(void *properties, int device)
+{
+    const __typeof__(&on_runtime_properties) real = linked_target(hook_stub, CALLER);
+    questions_note_properties(CALLER);
+    return real(properties, device);
 }
 
 cudaError_t on_runtime_set_device(int device)

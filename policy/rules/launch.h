@@ -38,6 +38,13 @@ static inline bool launch_equal(const struct launch *a, const struct launch *b)
 void launch_judge_opt_in(const struct device *device, const struct kernel_facts *kernel,
                          int64_t bytes, struct verdicts *verdicts);
 
+/*
+ * The fix of a shared-memory-limit verdict ends with the devices on which the block fits. These are
+ * some well-known ones, until the user's targets take their place.
+ */
+void launch_offer_examples(struct verdict *verdict);
+void launch_offer_targets(struct verdict *verdict, const struct device *targets, size_t count);
+
 /* The threads of each block that the launch would run. */
 int64_t launch_threads(const struct kernel_facts *kernel, const struct launch *launch);
 

@@ -1,4 +1,6 @@
 /* The rules on the memory that a launch takes: shared, local, constant and parameters. */
+#include <string.h>
+
 #include "policy/device/catalog.h"
 #include "policy/rules/launch_parts.h"
 
@@ -24,14 +26,28 @@ static void say_parts(struct verdict *verdict, const struct kernel_facts *kernel
     verdict_say(verdict, " + %" PRId64 " dynamic)", dynamic);
 }
 
-static void offer_devices(struct verdict *verdict, int64_t bytes)
+static const char offer[] = "; as it is, it fits on ";
+
+void launch_offer_examples(struct verdict *verdict)
 {
     static const char *const ids[] = {"t4", "l4", "a100", "h100", "b200"};
     size_t offered = 0;
     for (size_t i = 0; i < COUNT_OF(ids); i++) {
         struct device device;
-        if (catalog_find(ids[i], &device, NULL) && device.shared_opt_in >= bytes)
-            verdict_fix(verdict, "%s%s", offered++ ? ", " : "; as it is, it fits on ", ids[i]);
+        if (catalog_find(ids[i], &device, NULL) && device.shared_opt_in >= verdict->actual)
+            verdict_fix(verdict, "%s%s", offered++ ? ", " : offer, ids[i]);
+    }
+}
+
+void launch_offer_targets(struct verdict *verdict, const struct device *targets, size_t count)
+{
+    char *examples = strstr(verdict->fix, offer);
+    if (examples)
+        *examples = '\0';
+    size_t offered = 0;
+    for (size_t i = 0; verdict->actual > 0 && i < count; i++) {
+        if (targets[i].shared_opt_in >= verdict->actual)
+            verdict_fix(verdict, "%s%s", offered++ ? ", " : offer, targets[i].name);
     }
 }
 
@@ -53,7 +69,7 @@ static bool check_device_limit(const struct device *device, const struct kernel_
                     "use at most %" PRId64 " dynamic bytes here, sizing the tile from "
                     "cudaDevAttrMaxSharedMemoryPerBlockOptin",
                     device->shared_opt_in - static_part(kernel));
-    offer_devices(verdict, total);
+    launch_offer_examples(verdict);
     return false;
 }
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "policy/base/words.h"
+
 enum {
     STATUS_NOT_SUPPORTED = 801
 };
@@ -26,7 +28,8 @@ void library_judge_type(const struct device *device, const char *library, enum t
                         struct verdicts *verdicts)
 {
     const struct support *row = support, *end = support + COUNT_OF(support);
-    while (row < end && (row->family != family || (row->library && strcmp(row->library, library) != 0)))
+    while (row < end &&
+           (row->family != family || (row->library && strcmp(row->library, library) != 0)))
         row++;
     if (row == end || device->arch >= row->min_arch)
         return;
@@ -42,4 +45,20 @@ void library_judge_type(const struct device *device, const char *library, enum t
     verdict_say(verdict, "; the device is %d.%d", device->arch / 10, device->arch % 10);
     verdict_fix(verdict, "test the compute capability, and use %s on this device",
                 family == TYPE_BF16 ? "FP16 or FP32" : "a wider type, such as FP16,");
+}
+
+enum type_family library_kernel_type(const char *symbol)
+{
+    /* cuBLAS writes nvjet_sm90_qqtst_... or nvjet_qqtst_..., with q for E4M3 and r for E5M2. */
+    if (words_start(symbol, "nvjet_")) {
+        const char *types = symbol + strlen("nvjet_");
+        types += words_start(types, "sm") ? strcspn(types, "_") : 0;
+        return strspn(types + (*types == '_'), "qr") >= 2 ? TYPE_FP8 : TYPE_ORDINARY;
+    }
+    /* A kernel that only converts to FP8 runs on any device. */
+    if (!strstr(symbol, "gemm") && !strstr(symbol, "xmma"))
+        return TYPE_ORDINARY;
+    if (strstr(symbol, "e2m1"))
+        return TYPE_FP4;
+    return strstr(symbol, "e4m3") || strstr(symbol, "e5m2") ? TYPE_FP8 : TYPE_ORDINARY;
 }

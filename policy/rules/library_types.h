@@ -16,3 +16,6 @@ enum type_family {
 /* type-unsupported or slow-type, for arithmetic in this type by a library such as "cuBLAS". */
 void library_judge_type(const struct device *device, const char *library, enum type_family family,
                         struct verdicts *verdicts);
+
+/* The type in which a library's kernel multiplies, as far as its name shows. */
+enum type_family library_kernel_type(const char *symbol);

@@ -1,11 +1,53 @@
 /* The two formats that are a stream of records: text and jsonl. */
+#include <stdlib.h>
+
 #include "shim/cli/output/format.h"
 #include "shim/cli/output/verdict_table.h"
+#include "shim/common/record/alike.h"
 #include "shim/common/record/escape.h"
+#include "shim/common/record/fold.h"
+#include "shim/common/record/unjudged.h"
 
 enum {
-    LISTED_HOSTS = 4
+    LISTED_HOSTS = 4,
+    MOST_HELD = 4096
 };
+
+/* The findings of runs are held back, so that one fault on several devices is shown once. */
+struct held {
+    struct fold fold;
+    struct alike alike;
+    struct unjudged unjudged;
+};
+
+static bool text_begin(struct output *output)
+{
+    output->state = calloc(1, sizeof(struct held));
+    return output->state != NULL;
+}
+
+static void write_fold(struct output *output)
+{
+    struct held *held = output->state;
+    fold_write(&output->pending, &output->style, &held->fold);
+    fold_close(&held->fold);
+}
+
+static void write_held(struct output *output)
+{
+    struct held *held = output->state;
+    write_fold(output);
+    alike_write(&output->pending, &output->style, &held->alike);
+    unjudged_write(&output->pending, &output->style, &held->unjudged, NULL);
+    alike_close(&held->alike);
+    unjudged_close(&held->unjudged);
+}
+
+static void text_end(struct output *output)
+{
+    write_held(output);
+    free(output->state);
+}
 
 static void put_seen_by(struct text *out, uint64_t count, const struct seen_by *seen_by)
 {
@@ -34,13 +76,24 @@ static void text_verdicts(struct output *output, struct verdict_list verdicts)
 static void text_finding(struct output *output, const struct finding *finding,
                          const struct seen_by *seen_by)
 {
-    plain_finding(&output->pending, &output->style, finding);
-    if (seen_by && seen_by->processes)
-        put_seen_by(&output->pending, finding->count, seen_by);
+    struct held *held = output->state;
+    if (!seen_by || !seen_by->processes) {
+        plain_finding(&output->pending, &output->style, finding);
+        return;
+    }
+    if (unjudged_add(&held->unjudged, finding) || alike_add(&held->alike, finding))
+        return;
+    struct text seen = {0};
+    put_seen_by(&seen, finding->count, seen_by);
+    output->pending.failed |= seen.failed || !fold_add(&held->fold, finding, seen.data);
+    text_close(&seen);
+    if (held->fold.count == MOST_HELD)
+        write_fold(output);
 }
 
 static void text_event(struct output *output, const struct event *event, uint64_t count)
 {
+    write_fold(output);
     plain_event(&output->pending, &output->style, event);
     if (count > 1) {
         text_puts(&output->pending, "  seen    ");
@@ -52,6 +105,7 @@ static void text_summary(struct output *output, const struct summary *summary,
                          const struct coverage *coverage)
 {
     struct text *out = &output->pending;
+    write_held(output);
     plain_summary(out, &output->style, summary);
     if (!coverage || !coverage->processes)
         return;
@@ -70,11 +124,13 @@ static void any_kernel(struct output *output, const struct kernel_record *row)
     record_kernel_row(&output->pending, &output->style, row);
 }
 
-const struct output_format output_as_text = {.verdicts = text_verdicts,
+const struct output_format output_as_text = {.begin = text_begin,
+                                             .verdicts = text_verdicts,
                                              .finding = text_finding,
                                              .kernel = any_kernel,
                                              .event = text_event,
-                                             .summary = text_summary};
+                                             .summary = text_summary,
+                                             .end = text_end};
 
 void output_verdict_fields(struct json_writer *json, const struct verdict_record *verdict)
 {

@@ -166,6 +166,7 @@ static void read_finding(struct decoder *decoder, struct log_record *record)
                          .symbol = json_string_at(root, "symbol"),
                          .object = json_string_at(root, "object"),
                          .api = json_string_at(root, "api"),
+                         .source = json_string_at(root, "source"),
                          .test = json_string_at(root, "test"),
                          .launch = read_launch(decoder),
                          .actual = number_at(root, "actual"),

@@ -1,1 +1,1 @@
-folder_library(LINKS shim_cli_common shim_common_recording)
+folder_library(LINKS shim_cli_common shim_common_driver shim_common_recording)

@@ -70,6 +70,9 @@ struct verdicts;
 void cuvet_dry_run_verdicts(const char *api, const char *library, int32_t gpu,
                             const struct verdicts *verdicts);
 
+/* Exported by libcuvet.so: that library, called `name`, computes in this enum type_family. */
+void cuvet_dry_run_type(const char *api, const char *library, const char *name, int32_t family);
+
 /* Exported by libcuvet.so: a stand-in took the place of launches by a library such as "cuBLAS". */
 void cuvet_dry_run_unjudged(const char *library);
 

@@ -5,7 +5,8 @@
 #include "shim/common/record/frames.h"
 
 enum {
-    MOST_IN_GROUP = 64
+    MOST_IN_GROUP = 64,
+    MOST_APART = 256 /* findings, between two that are folded */
 };
 
 struct folded {
@@ -60,7 +61,7 @@ bool fold_add(struct fold *fold, const struct finding *finding, const char *last
         free(added.last_lines);
         return false;
     }
-    for (size_t i = fold->count; added.is_first && i-- > 0;) {
+    for (size_t i = fold->count; added.is_first && fold->count - i < MOST_APART && i-- > 0;) {
         struct folded *end =
             fold->items[i].is_first && are_one_fault(fold->items[i].finding, finding)
                 ? end_of_group(fold, i, finding->device)

@@ -12,6 +12,13 @@ static bool is_generated(const char *file)
            (*name == 'c' && strspn(name, "abcdefghijklmnopqrstuvwxyz234567") == 52);
 }
 
+/* TorchInductor makes this with exec(). The same file name also serves `python -c`. */
+static bool is_launcher(const struct frame *frame)
+{
+    return frame->function && !strcmp(frame->function, "launcher") &&
+           !strcmp(frame->file, "<string>");
+}
+
 /* Such as bin/pytest, which pip writes. */
 static bool is_entry_script(const char *file)
 {
@@ -51,6 +58,8 @@ static bool is_from_headers(const struct frame *frame)
 
 enum frame_owner frame_owner(const struct frame *frame)
 {
+    if (!frame->object && frame->file && is_launcher(frame))
+        return FRAME_FRAMEWORK;
     if (!frame->object)
         return frame->file ? python_owner(frame->file) : FRAME_USER;
     if (framework_of(frame->object) != FRAMEWORK_NONE || is_from_headers(frame))

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "policy/base/framework.h"
 #include "policy/base/hash.h"
 #include "policy/base/words.h"
 #include "shim/common/record/demangle.h"
@@ -88,6 +89,14 @@ static bool mix_field(uint64_t *hash, const char *field, void (*mixer)(uint64_t 
     return mixed;
 }
 
+uint64_t identity_variant(const struct finding *finding)
+{
+    return finding->rule == RULE_SHARED_MEMORY_LIMIT && finding->launch &&
+                   framework_of(finding->object) == FRAMEWORK_TRITON
+               ? finding->launch->shared
+               : 0;
+}
+
 uint64_t identity_of(const struct finding *finding)
 {
     struct text demangled = {0};
@@ -100,6 +109,9 @@ uint64_t identity_of(const struct finding *finding)
         mix_field(&hash, finding->object, mix_object) &&
         mix_field(&hash, finding->rule == RULE_UNCHECKED ? finding->message : NULL, mix_sentence);
     text_close(&demangled);
+    const uint64_t variant = identity_variant(finding);
+    if (variant)
+        hash_mix(&hash, (const char *)&variant, sizeof variant);
     return mixed ? hash + !hash : 0;
 }
 

@@ -18,6 +18,13 @@
  */
 uint64_t identity_of(const struct finding *finding);
 
+/*
+ * Triton compiles one kernel name with many tile sizes, and each that is too large is a fault of
+ * its own. For those this is the shared memory size, and is part of the identity. For all else it
+ * is 0.
+ */
+uint64_t identity_variant(const struct finding *finding);
+
 /* As a log spells it: 16 lower-case hex digits. */
 struct identity_name {
     char text[17];

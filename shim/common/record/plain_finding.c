@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "policy/base/framework.h"
+#include "policy/base/vendor.h"
 #include "shim/common/record/frames.h"
 #include "shim/common/record/plain_parts.h"
 #include "shim/common/record/short_name.h"
@@ -34,6 +35,16 @@ void plain_frame(struct text *out, const struct frame *frame)
     }
 }
 
+/* The names of their libraries tell a user nothing. */
+static const char *compiler_of(const char *object)
+{
+    const enum framework framework = framework_of(object);
+    return framework == FRAMEWORK_TRITON ? "Triton"
+           : framework == FRAMEWORK_CUPY ? "CuPy"
+           : framework == FRAMEWORK_XLA  ? "XLA"
+                                         : NULL;
+}
+
 void plain_subject(struct text *out, const char *kernel, const char *source, const char *object)
 {
     if (!kernel) {
@@ -44,6 +55,8 @@ void plain_subject(struct text *out, const char *kernel, const char *source, con
     short_name(out, kernel, KERNEL_WIDTH);
     if (source)
         put(out, " at ", path_base(source));
+    else if (compiler_of(object))
+        put(out, ", loaded by ", compiler_of(object));
     else if (object)
         put(out, " in ", path_base(object));
     text_puts(out, "\n");
@@ -325,8 +338,10 @@ static void put_place(struct text *out, struct finding_group group)
 {
     const struct finding *first = group.items[0];
     const struct frame *site = finding_site(first);
-    /* Which of a framework's libraries made a call matters only if nothing else says where. */
-    if (first->kernel || !site || framework_of(first->object) == FRAMEWORK_NONE)
+    /* Which of a framework's or NVIDIA's libraries made a call matters only if nothing else says
+     * where. */
+    if (first->kernel || !site ||
+        (framework_of(first->object) == FRAMEWORK_NONE && !vendor_library(first->object)))
         plain_subject(out, first->kernel, first->source, first->object);
     if (first->launch || first->api) {
         put_calls(out, group, site);

@@ -79,6 +79,7 @@ enum outcome type_judge(const struct call *call, struct data_type type)
         return NO_MEMORY;
     library_judge_type(profile, library_name(call->export->library->id), type.family, verdicts);
     report_verdicts(call, device, verdicts);
+    report_type(call, type.family);
     const enum outcome outcome = verdicts_status(verdicts) ? NOT_SUPPORTED : DONE;
     free(verdicts);
     return outcome;

@@ -8,8 +8,10 @@
 #include "shim/preload/calls/pointers.h"
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/calls/start_record.h"
+#include "shim/preload/log/folding.h"
 #include "shim/preload/log/log.h"
 #include "shim/preload/registry/object_names.h"
+#include "shim/preload/registry/questions.h"
 #include "shim/preload/results/dry_run.h"
 #include "shim/preload/results/pending.h"
 
@@ -29,18 +31,36 @@ static int32_t device_of(const struct process_state *process, const struct alloc
     return device >= 0 && device < process->gpu_count ? device : DEVICE_UNKNOWN;
 }
 
+/* The request would fit on the simulated device, if it were empty. */
+static bool overfills_simulated(const struct allocation_call *call)
+{
+    const uint64_t total = (uint64_t)call->process->gpus[call->device].simulated.total_memory;
+    return call->process->simulating && call->kind == MEMORY_DEVICE && call->size <= total &&
+           memory_map_live(call->device) + call->size > total;
+}
+
 static void judge_request(void *about, size_t index, struct judged_device judged,
                           struct verdicts *verdicts)
 {
     (void)index;
     const struct allocation_call *call = about;
     memory_judge_request(judged.device, call->kind, call->size, verdicts);
-    if (judged.role != ROLE_SIMULATED || call->kind != MEMORY_DEVICE || verdicts->count)
-        return;
-    const uint64_t live = memory_map_live(call->device);
-    if (live + call->size > (uint64_t)judged.device->total_memory)
-        memory_judge_failure(judged.device, call->kind, call->size, live, CUDA_ERROR_OUT_OF_MEMORY,
-                             verdicts);
+    if (judged.role == ROLE_TARGET && call->allocator.sizes_pool)
+        adaptation_excuse_memory(verdicts);
+    if (judged.role == ROLE_SIMULATED && overfills_simulated(call))
+        memory_judge_failure(judged.device, call->kind, call->size, memory_map_live(call->device),
+                             CUDA_ERROR_OUT_OF_MEMORY, verdicts);
+}
+
+/* A caching allocator frees its cache when it is refused. Only a second refusal is a finding. */
+static bool is_first_try_that_overfills(const struct allocation_call *call)
+{
+    static THREAD_LOCAL uint64_t refused_size;
+    if (!call->allocator.retries)
+        return false;
+    const bool is_refused = overfills_simulated(call) && refused_size != call->size;
+    refused_size = is_refused ? call->size : 0;
+    return is_refused;
 }
 
 /* Finding the caller's library costs a walk of the loader's list, so only when it matters. */
@@ -71,8 +91,14 @@ enum answer allocation_before(struct allocation_call *call)
     if (call->device == DEVICE_UNKNOWN)
         return ANSWER_FORWARD;
     const struct subject subject = {.api = call_api(&call->call)};
-    const int32_t refusal = judging_before_call(
-        process, &subject, call->device, judged_count(process, &call->call), judge_request, call);
+    if (judged_device_count(process, false) > 1)
+        call->allocator = other_devices_allocator(process, call_site(&call->call), call->device,
+                                                  call->kind == MEMORY_DEVICE ? call->size : 0);
+    if (is_first_try_that_overfills(call))
+        return call_refuse_if(&call->call, CUDA_ERROR_OUT_OF_MEMORY);
+    const size_t count = judged_device_count(process, call->allocator.is_vendors);
+    const int32_t refusal =
+        judging_before_call(process, &subject, call->device, count, judge_request, call);
     note_refusal(call, (CUresult)refusal);
     return call_refuse_if(&call->call, refusal);
 }
@@ -119,13 +145,17 @@ static void judge_peak(const struct process_state *process, const struct call *c
 {
     const struct subject subject = {.api = call_api(call), .too_late = true};
     struct verdicts *verdicts = process->options->targets.count ? verdicts_new() : NULL;
+    folding_begin();
     for (size_t i = 1; verdicts && i < judged_device_count(process, false); i++) {
         const struct judged_device judged = judged_device_at(process, device, i);
         verdicts->count = 0;
         if (judged.role == ROLE_TARGET)
             memory_judge_peak(judged.device, memory_map_live(device), verdicts);
+        if (other_devices_saw_pool())
+            adaptation_excuse_memory(verdicts);
         judging_log_all(&subject, judged, verdicts);
     }
+    folding_end();
     free(verdicts);
 }
 
@@ -193,8 +223,10 @@ static int32_t migration_device(const struct process_state *process,
 static void judge_migration(void *about, size_t index, struct judged_device judged,
                             struct verdicts *verdicts)
 {
-    (void)about, (void)index;
+    (void)index;
     memory_judge_migration(judged.device, verdicts);
+    if (judged.role == ROLE_TARGET && verdicts->count)
+        adaptation_judge_migration(questions_of(object_name_at(call_site(about))), verdicts);
 }
 
 enum answer migration_before(struct migration_call *call)
@@ -204,8 +236,9 @@ enum answer migration_before(struct migration_call *call)
     if (device == DEVICE_UNKNOWN)
         return ANSWER_FORWARD;
     const struct subject subject = {.api = call_api(&call->call)};
-    const int32_t refusal = judging_before_call(
-        process, &subject, device, judged_count(process, &call->call), judge_migration, NULL);
+    const int32_t refusal =
+        judging_before_call(process, &subject, device, judged_count(process, &call->call),
+                            judge_migration, &call->call);
     return call_refuse_if(&call->call, refusal);
 }
 

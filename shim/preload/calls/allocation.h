@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shim/preload/base/call.h"
+#include "shim/preload/calls/other_devices.h"
 #include "shim/preload/registry/memory_map.h"
 
 enum allocation_source {
@@ -19,6 +20,7 @@ struct allocation_call {
     CUstream stream;
     int32_t device; /* for SOURCE_PHYSICAL; otherwise filled in */
     const struct process_state *process;
+    struct allocator allocator; /* filled in if there are other devices to judge */
 };
 
 enum answer allocation_before(struct allocation_call *call);

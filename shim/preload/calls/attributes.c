@@ -8,6 +8,7 @@
 
 #include "shim/common/system/objects.h"
 #include "shim/preload/cache/thread_state.h"
+#include "shim/preload/calls/other_devices.h"
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/calls/start_record.h"
 
@@ -32,10 +33,12 @@ static struct subject subject_of(const struct attribute_call *call,
 {
     return (struct subject){.api = call_api(&call->call),
                             .symbol = kernel->info.kernel->symbol,
-                            .object = kernel->info.module->object};
+                            .object = kernel->info.module->object,
+                            .source = kernel->info.module->source.data};
 }
 
 struct opt_in {
+    const struct process_state *process;
     const struct kernel_state *kernel;
     int bytes;
 };
@@ -46,6 +49,9 @@ static void judge(void *about, size_t index, struct judged_device judged, struct
     launch_judge_opt_in(judged.device, &opt_in->kernel->code[index].facts, opt_in->bytes, verdicts);
     /* What is unknown about the kernel is said at its launch. */
     verdicts_remove(verdicts, RULE_UNCHECKED);
+    other_devices_weigh_kernel(opt_in->process,
+                               (struct kernel_call){opt_in->kernel, NULL, opt_in->bytes}, index,
+                               verdicts);
 }
 
 enum answer attribute_before(struct attribute_call *call)
@@ -57,7 +63,7 @@ enum answer attribute_before(struct attribute_call *call)
     if (!kernel)
         return ANSWER_FORWARD;
     const struct subject subject = subject_of(call, kernel);
-    struct opt_in opt_in = {kernel, call->value};
+    struct opt_in opt_in = {process, kernel, call->value};
     const int32_t refusal = judging_before_call(process, &subject, kernel->device,
                                                 kernel->judged_count, judge, &opt_in);
     return call_refuse_if(&call->call, refusal);
@@ -103,7 +109,7 @@ static void explain_refusal(const struct process_state *process, const struct at
         return;
     const struct subject subject = subject_of(call, kernel);
     const struct judged_device judged = judged_device_at(process, kernel->device, JUDGED_RUNNING);
-    judge(&(struct opt_in){kernel, call->value}, JUDGED_RUNNING, judged, verdicts);
+    judge(&(struct opt_in){process, kernel, call->value}, JUDGED_RUNNING, judged, verdicts);
     refusal_explain(process, &subject, judged, verdicts, (int32_t)status);
     free(verdicts);
 }

@@ -5,6 +5,7 @@
 #include "policy/rules/behaviour.h"
 #include "shim/common/filter/filter.h"
 #include "shim/preload/calls/judging.h"
+#include "shim/preload/calls/other_devices.h"
 #include "shim/preload/log/folding.h"
 #include "shim/preload/log/pytest.h"
 
@@ -32,10 +33,8 @@ static bool has_more_than_notes(const struct options *options, const struct verd
 
 /* True if it found an error or a warning. */
 static bool judge_on_each_device(const struct process_state *process, struct kernel_state *kernel,
-                                 const char *api)
+                                 const struct subject *subject)
 {
-    const struct subject subject = {
-        .api = api, .symbol = kernel->info.kernel->symbol, .object = kernel->info.module->object};
     struct verdicts *verdicts = verdicts_new();
     bool is_faulty = false;
     folding_begin();
@@ -49,8 +48,9 @@ static bool judge_on_each_device(const struct process_state *process, struct ker
         /* Already logged for the running device. */
         if (judged.role == ROLE_SIMULATED)
             verdicts_remove(verdicts, RULE_UNCHECKED);
+        other_devices_weigh_kernel(process, (struct kernel_call){.kernel = kernel}, i, verdicts);
         is_faulty = is_faulty || has_more_than_notes(process->options, verdicts);
-        const int32_t refusal = judging_log_all(&subject, judged, verdicts);
+        const int32_t refusal = judging_log_all(subject, judged, verdicts);
         kernel->refusal = kernel->refusal ? kernel->refusal : refusal;
     }
     folding_end();
@@ -71,7 +71,14 @@ void first_launch_check(const struct process_state *process, struct kernel_state
     const struct loaded_module *module = kernel->info.module;
     const struct options *options = process->options;
     kernel->first_launch_done = true;
-    if (module->vendor || !filter_wants_object(options, module->object))
+    if (!filter_wants_object(options, module->object))
+        return;
+    const struct subject subject = {.api = api,
+                                    .symbol = kernel->info.kernel->symbol,
+                                    .object = module->object,
+                                    .source = module->source.data};
+    other_devices_judge_kernel_type(process, &subject);
+    if (module->vendor)
         return;
     kernel->checks_pointers = has_atomics_to_check(options, kernel->code[JUDGED_RUNNING].kernel);
 
@@ -81,7 +88,7 @@ void first_launch_check(const struct process_state *process, struct kernel_state
         options->on_violation != ON_VIOLATION_BLOCK)
         return;
     /* Each test that launches a faulty kernel is to be named, so its next launch is judged too. */
-    if (judge_on_each_device(process, kernel, api) && pytest_in_test()) {
+    if (judge_on_each_device(process, kernel, &subject) && pytest_in_test()) {
         atomic_fetch_and(&kernel->info.kernel->judged_on, ~bit);
         kernel->first_launch_done = false;
     }

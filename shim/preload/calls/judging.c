@@ -28,24 +28,41 @@ static const char *effect_of(const struct subject *subject, enum device_role rol
     return NULL;
 }
 
+/* A copy to free(), whose fix speaks of the user's targets; or NULL if the verdict's own will do.
+ */
+static struct verdict *reword_for_targets(const struct verdict *verdict,
+                                          const struct device_list *targets)
+{
+    struct verdict *copy =
+        verdict->rule == RULE_SHARED_MEMORY_LIMIT && targets->count ? malloc(sizeof *copy) : NULL;
+    if (copy) {
+        *copy = *verdict;
+        launch_offer_targets(copy, targets->items, targets->count);
+    }
+    return copy;
+}
+
 int32_t judging_log(const struct subject *subject, struct judged_device judged,
                     const struct verdict *verdict)
 {
     const struct options *options = options_of_process();
     const bool would_block = options->on_violation == ON_VIOLATION_BLOCK && !subject->too_late &&
                              options->severity[verdict->rule] == SEVERITY_ERROR;
-    struct finding finding = finding_of(verdict);
+    struct verdict *reworded = reword_for_targets(verdict, &options->targets);
+    struct finding finding = finding_of(reworded ? reworded : verdict);
     finding.device = judged.device ? judged.device->name : NULL;
     finding.device_number = judged.number;
     finding.role = judged.role;
     finding.api = subject->api;
     finding.symbol = subject->symbol;
     finding.object = subject->object;
+    finding.source = subject->source;
     finding.launch = subject->launch;
     finding.effect = effect_of(subject, judged.role, verdict, would_block);
     dry_run_excuse(&finding);
 
     struct logged_finding *logged = log_finding(&finding);
+    free(reworded);
     last_launch_add(subject->last, logged);
     const bool violation = log_is_violation(logged);
     if (violation && options->on_violation == ON_VIOLATION_ABORT)
@@ -75,7 +92,10 @@ static bool is_due_before_call(struct judged_device judged, const struct verdict
         return verdict->status == 0;
     if (judged.role == ROLE_SIMULATED && verdict->status)
         return true;
-    return verdict->rule == RULE_UNCHECKED || !holds_same(running, verdict);
+    /* That a call may adapt to another device is of no use if it fails on this one. */
+    if (verdict->rule == RULE_UNCHECKED)
+        return !verdicts_status(running);
+    return !holds_same(running, verdict);
 }
 
 /* All of them, if `running` is NULL. */

@@ -12,6 +12,7 @@ struct subject {
     const struct launch *launch;
     struct last_launch *last; /* collects the findings */
     bool too_late;            /* the call has been made, so it cannot be blocked */
+    const char *source;       /* of the kernel */
 };
 
 /*

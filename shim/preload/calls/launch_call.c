@@ -6,6 +6,7 @@
 #include "policy/rules/launch_judge.h"
 #include "shim/preload/calls/attributes.h"
 #include "shim/preload/calls/first_launch.h"
+#include "shim/preload/calls/other_devices.h"
 #include "shim/preload/calls/pointers.h"
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/calls/start_record.h"
@@ -20,7 +21,8 @@ static struct subject subject_of(const struct launch_call *call, const struct la
                             .symbol = kernel ? kernel->info.kernel->symbol : NULL,
                             .object = kernel ? kernel->info.module->object : NULL,
                             .launch = launch,
-                            .last = kernel ? &kernel->last : NULL};
+                            .last = kernel ? &kernel->last : NULL,
+                            .source = kernel ? kernel->info.module->source.data : NULL};
 }
 
 static struct kernel_state *find_kernel(const struct process_state *process,
@@ -70,9 +72,9 @@ static void advise(const struct kernel_state *state, size_t index, const struct 
 }
 
 struct judged_launch {
+    const struct process_state *process;
     const struct launch *launch;
     struct kernel_state *kernel;
-    bool advising;
 };
 
 static void judge_and_advise(void *about, size_t index, struct judged_device judged,
@@ -80,10 +82,12 @@ static void judge_and_advise(void *about, size_t index, struct judged_device jud
 {
     const struct judged_launch *at = about;
     judge(at->kernel, index, judged.device, at->launch, verdicts);
-    if (at->advising)
+    if (at->process->advising)
         advise(at->kernel, index, judged.device, at->launch, verdicts);
     if (verdicts->count)
         at->kernel->last.clean = false;
+    other_devices_weigh_kernel(at->process, (struct kernel_call){at->kernel, at->launch, 0}, index,
+                               verdicts);
 }
 
 /* Logs what need not wait for the driver's answer, and remembers it. Returns a refusal, or 0. */
@@ -92,7 +96,7 @@ static int32_t judge_before_call(const struct process_state *process,
 {
     struct kernel_state *kernel = call->kernel;
     const struct subject subject = subject_of(call, launch);
-    struct judged_launch about = {launch, kernel, process->advising};
+    struct judged_launch about = {process, launch, kernel};
     struct last_launch *last = &kernel->last;
     last_launch_begin(last, launch);
     last->clean = true;

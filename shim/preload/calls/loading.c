@@ -3,6 +3,7 @@
 #include "shim/preload/calls/start_record.h"
 #include "shim/preload/calls/unloadable.h"
 #include "shim/preload/log/log.h"
+#include "shim/preload/remedies/embedded_ptx.h"
 #include "shim/preload/remedies/lowering.h"
 #include "shim/preload/remedies/substitution.h"
 
@@ -29,7 +30,8 @@ enum answer load_before(struct load_call *call)
     struct loaded_module *module = call->module;
     if (!module || module->vendor)
         return ANSWER_FORWARD;
-    if (lowering_prepare(call->process, module) || substitution_prepare(call->process, module))
+    if (lowering_prepare(call->process, module) || substitution_prepare(call->process, module) ||
+        embedded_ptx_prepare(call->process, module))
         call->image = module->replacement.data;
     /* With substitutes, each kernel is refused or replaced when it is looked up. */
     const int32_t refusal = call->kind == HANDLE_MODULE && !options->substitution_count

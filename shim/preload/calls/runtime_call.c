@@ -40,7 +40,7 @@ static void explain_launch(const struct process_state *process, const struct run
     const char *object = object_name_at(call->kernel);
     if (!object && symbol)
         object = object_name_at(symbol);
-    const struct subject subject = {call->api, symbol, object, call->launch, last, true};
+    const struct subject subject = {call->api, symbol, object, call->launch, last, true, NULL};
     if (symbol)
         kernel_history_note(symbol, object, false);
     if (unloadable_status(status))

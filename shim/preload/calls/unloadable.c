@@ -5,6 +5,7 @@
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/registry/kernel_history.h"
 #include "shim/preload/registry/registrations.h"
+#include "shim/preload/remedies/simulate.h"
 
 /* Why the last module of each object failed. There are few objects, and fewer that fail. */
 struct failure {
@@ -97,7 +98,7 @@ int32_t unloadable_simulate(const struct process_state *process, const struct ca
                             struct loaded_module *module, const char *symbol)
 {
     if (!process->simulating || !process->options->simulate_arch || module->vendor ||
-        !module->code.count || module->replacement.size)
+        !module->code.count || module->replacement.size || simulate_shows_real_architecture(call))
         return 0;
     const int32_t gpu = (int32_t)max64(process_current_device(process, NULL), 0);
     const struct judged_device judged = judged_device_at(process, gpu, JUDGED_SIMULATED);

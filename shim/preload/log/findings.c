@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <uthash.h>
 
+#include "shim/common/record/identity.h"
 #include "shim/common/system/abandon.h"
 #include "shim/preload/log/call_site.h"
 #include "shim/preload/log/folding.h"
@@ -85,7 +86,9 @@ static void add_part(struct text *key, const char *part)
 static void make_key(struct text *key, const struct finding *finding)
 {
     const char kind[] = {(char)finding->rule, (char)finding->role};
+    const uint64_t variant = identity_variant(finding);
     text_append(key, kind, sizeof kind);
+    text_append(key, &variant, sizeof variant);
     add_part(key, finding->device);
     add_part(key, finding->symbol ? finding->symbol : finding->api);
     add_part(key, finding->object);

@@ -1,7 +1,9 @@
 #include "shim/preload/log/folding.h"
 
+#include "shim/common/record/alike.h"
 #include "shim/common/record/fold.h"
 #include "shim/common/record/unjudged.h"
+#include "shim/common/system/abandon.h"
 #include "shim/preload/base/thread_local.h"
 #include "shim/preload/log/writer.h"
 
@@ -10,15 +12,22 @@ static THREAD_LOCAL struct {
     struct fold fold;
 } held;
 
-/* A forked child leaves its parent's note to the parent. */
-static struct unjudged *own_unjudged(void)
+/* What waits for the next summary. */
+struct closing {
+    uint32_t generation;
+    struct unjudged unjudged;
+    struct alike alike;
+};
+
+/* A forked child leaves its parent's to the parent. */
+static struct closing *own_closing(void)
 {
-    static struct unjudged unjudged;
-    static uint32_t generation;
-    if (generation != fork_generation())
-        unjudged = (struct unjudged){0};
-    generation = fork_generation();
-    return &unjudged;
+    static struct closing closing;
+    if (closing.generation != fork_generation()) {
+        abandon(closing.alike.groups);
+        closing = (struct closing){.generation = fork_generation()};
+    }
+    return &closing;
 }
 
 void folding_begin(void)
@@ -44,12 +53,14 @@ void folding_end(void)
 bool folding_hold(const struct finding *finding)
 {
     return options_of_process()->format == FORMAT_TEXT &&
-           (unjudged_add(own_unjudged(), finding) ||
+           (unjudged_add(&own_closing()->unjudged, finding) ||
+            (finding->count == 1 && alike_add(&own_closing()->alike, finding)) ||
             (held.depth && finding->role == ROLE_TARGET && fold_add(&held.fold, finding, NULL)));
 }
 
-static void write_note(struct text *out, const struct record_style *style, const void *unjudged)
+static void write_note(struct text *out, const struct record_style *style, const void *record)
 {
+    const struct closing *closing = record;
     const struct options *options = options_of_process();
     const struct device_list *lists[] = {&options->simulate, &options->targets};
     struct text targets = {0};
@@ -57,14 +68,16 @@ static void write_note(struct text *out, const struct record_style *style, const
         for (size_t k = 0; k < lists[i]->count; k++)
             text_printf(&targets, "%s%s", targets.size ? "," : "", lists[i]->items[k].id);
     }
-    unjudged_write(out, style, unjudged, targets.failed ? NULL : targets.data);
+    alike_write(out, style, &closing->alike);
+    unjudged_write(out, style, &closing->unjudged, targets.failed ? NULL : targets.data);
     text_close(&targets);
 }
 
 void folding_write_note(void)
 {
-    struct unjudged *unjudged = own_unjudged();
-    if (unjudged->count || unjudged->has_more)
-        writer_put(write_note, unjudged);
-    unjudged_close(unjudged);
+    struct closing *closing = own_closing();
+    if (closing->unjudged.count || closing->unjudged.has_more || closing->alike.count)
+        writer_put(write_note, closing);
+    unjudged_close(&closing->unjudged);
+    alike_close(&closing->alike);
 }

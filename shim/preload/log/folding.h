@@ -12,5 +12,5 @@ void folding_end(void);
 /* True if the finding will be written later, and must not be now. */
 bool folding_hold(const struct finding *finding);
 
-/* Before a summary: the note on the calls that could not be judged since the last. */
+/* Before a summary: the kernels that were only counted, and the calls that were not judged. */
 void folding_write_note(void);

@@ -4,6 +4,7 @@
 
 #include "policy/base/table.h"
 #include "policy/base/vendor.h"
+#include "policy/code/elf/cubin_source.h"
 #include "policy/code/image_read.h"
 #include "policy/code/module_read.h"
 #include "policy/code/ptx/ptx.h"
@@ -74,6 +75,10 @@ static void read_headers(struct loaded_module *module, struct span bytes, bool s
                     loaded_module_name(module));
     }
     module->compiled_at_run_time = module->copy.size > 0 && module->code.count == 1;
+    struct cubin cubin;
+    if (module->compiled_at_run_time && cubin_open(bytes, &cubin, NULL) &&
+        !cubin_source_place(&cubin, &module->source))
+        text_close(&module->source);
 }
 
 struct loaded_module *loaded_module_open(const void *image, const void *caller)
@@ -139,6 +144,7 @@ void loaded_module_release(struct loaded_module *module)
     module_close(&module->code);
     atomic_fetch_sub(&copied, module->copy.size);
     text_close(&module->copy);
+    text_close(&module->source);
     text_close(&module->replacement);
     fallback_close(&module->lowered);
     free(module);

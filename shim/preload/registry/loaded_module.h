@@ -25,6 +25,7 @@ struct loaded_kernel {
     _Atomic uint64_t attribute_changes; /* how often its attributes have been set */
     _Atomic int64_t repair_logged[REPAIR_COUNT]; /* the largest value logged for each, or UNKNOWN */
     _Atomic uint32_t least_y, least_z;
+    _Atomic uint32_t asked;      /* what the program has asked about it: a set of enum question */
     _Atomic bool announced;      /* its fallback or substitute has been logged */
     struct limit_setter *setter; /* under the lock */
     UT_hash_handle hh;
@@ -38,6 +39,7 @@ struct loaded_module {
     bool compiled_at_run_time; /* for this device alone, as by Triton or NVRTC */
     struct code_module code;   /* no entries if its bytes could not be had */
     struct text copy;          /* the bytes, if they lay where the program may free them */
+    struct text source;        /* "path:line" of its one kernel, if it was compiled at run time */
     _Atomic(struct code_image *) *images;
     _Atomic(struct code_image *) fault_image;
 

@@ -1,5 +1,6 @@
 #include "shim/preload/remedies/simulate.h"
 
+#include "policy/base/framework.h"
 #include "shim/preload/cache/thread_state.h"
 #include "shim/preload/registry/memory_map.h"
 #include "shim/preload/registry/object_names.h"
@@ -36,11 +37,16 @@ CUresult simulate_attribute(struct call *call, CUresult status, int *value,
     return call_leave(call, status);
 }
 
+bool simulate_shows_real_architecture(const struct call *call)
+{
+    return framework_of(object_name_at(call_site(call))) == FRAMEWORK_XLA;
+}
+
 CUresult simulate_capability(struct call *call, CUresult status, int *major, int *minor,
                              CUdevice device)
 {
     const struct gpu *gpu = gpu_to_simulate(call, status, device);
-    if (gpu && options_of_process()->simulate_arch) {
+    if (gpu && options_of_process()->simulate_arch && !simulate_shows_real_architecture(call)) {
         if (major)
             *major = gpu->simulated.arch / 10;
         if (minor)

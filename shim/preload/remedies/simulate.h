@@ -11,6 +11,9 @@ CUresult simulate_attribute(struct call *call, CUresult status, int *value,
 CUresult simulate_capability(struct call *call, CUresult status, int *major, int *minor,
                              CUdevice device);
 
+/* Whether the caller is XLA, whose machine code for another architecture would not load. */
+bool simulate_shows_real_architecture(const struct call *call);
+
 /* `device` may be DEVICE_UNKNOWN for the current one; either answer may be NULL. */
 CUresult simulate_memory(struct call *call, CUresult status, size_t *free_bytes, size_t *total,
                          CUdevice device);
