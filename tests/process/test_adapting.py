@@ -144,6 +144,12 @@ def test_a_fault_is_folded_across_targets_in_text_and_in_a_report(tmp_path):
         )
 
 
+def test_check_offers_only_the_users_targets(tmp_path):
+    command = ("--", program("adapting_shared"), "opt-in=80000", "tile")
+    text = cuvet("check", "--target=t4,a10", *command, env={"TMPDIR": tmp_path}).out
+    assert "; as it is, it fits on A10\n" in text
+
+
 def test_a_library_without_code_for_a_target_is_not_listed_kernel_by_kernel():
     text = text_of("v100", "five-kernels").err
     assert text.count("nothing in the module runs on sm_70") == 3

@@ -10,7 +10,8 @@ struct output {
     const struct output_format *format;
     const char *command;
     struct record_style style;
-    bool inventory; /* --kernels */
+    bool inventory;             /* --kernels */
+    struct device_list targets; /* borrowed from the options */
     FILE *file;
     struct text path;
     int write_error; /* the first errno, or 0 */

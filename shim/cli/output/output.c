@@ -71,6 +71,7 @@ struct output *output_open(const struct options *options, const char *command, s
                               .command = command,
                               .style = {.format = options->format, .merged = true},
                               .inventory = options->kernels,
+                              .targets = options->targets,
                               .file = stdout,
                               .json = {.out = &output->pending}};
     if (options->log_file) {
@@ -134,6 +135,13 @@ void output_merged_finding(struct output *output, const struct finding *finding,
     struct text name = {0};
     struct finding named = *finding;
     named.kernel = record_kernel_name(&name, finding->kernel, finding->symbol);
+    /* Each dry run of a check knows only its own device, and not the other targets. */
+    struct verdict reworded = {.actual = finding->actual};
+    if (finding->rule == RULE_SHARED_MEMORY_LIMIT && finding->fix && output->targets.count) {
+        verdict_fix(&reworded, "%s", finding->fix);
+        launch_offer_targets(&reworded, output->targets.items, output->targets.count);
+        named.fix = reworded.fix;
+    }
     output->format->finding(output, &named, seen_by);
     text_close(&name);
     wrote(output);
