@@ -13,8 +13,7 @@ def check_case(targets, name):
 def test_memory_that_a_t4_lacks():
     result = check_case("t4,l4", "held")
     assert (result.code, result.results) == (1, ["fails", "ok"])
-    assert result.reasons[0].startswith("out of memory: 14.")
-    assert "1 GiB more asked for, at check_cases.py:" in result.reasons[0].replace("1.0 G", "1 G")
+    assert result.reasons[0].startswith("out of memory: 14 GiB held, 1 GiB more asked for, at ")
 
 
 def test_a_tile_that_triton_refuses():

@@ -101,6 +101,7 @@ def test_a_repair_applies():
             "exit status 4: Error: no tile fits",
         ),
         ("printf '\\033[31mtest FAILED\\033[0m\\n'; exit 1", "exit status 1: test FAILED"),
+        (f"echo Error. {'x' * 60}. Try less.; exit 1", f"exit status 1: Error. {'x' * 60}"),
         ("echo last words; exit 1", "exit status 1: last words"),
         ("kill -SEGV $$", "killed by a signal (Segmentation fault)"),
         (

@@ -7,6 +7,7 @@
 #include "shim/common/system/path.h"
 
 enum {
+    ENOUGH_BYTES = 60, /* later sentences are advice, as a rule */
     MAX_QUOTED_BYTES = 160
 };
 
@@ -117,20 +118,31 @@ static void find_line(struct text *found, struct span rest, bool must_sound_like
     text_close(&storage);
 }
 
-/* At the last sentence that fits, or else at the last word. */
+/* Where a long line is to be cut: after a sentence if one fits, or else after a word. */
+static size_t quoted_size(const struct text *line, bool *is_whole)
+{
+    size_t sentence = 0, word = 0, character = 0;
+    for (size_t i = 1; i <= line->size && i <= MAX_QUOTED_BYTES && sentence < ENOUGH_BYTES; i++) {
+        const bool ends_word = i == line->size || line->data[i] == ' ';
+        character = (line->data[i] & 0xc0) == 0x80 ? character : i;
+        word = ends_word ? i : word;
+        if (ends_word && line->data[i - 1] == '.')
+            sentence = i - 1;
+        else if (i == line->size)
+            sentence = i;
+    }
+    *is_whole = sentence > 0;
+    return sentence ? sentence : word > MAX_QUOTED_BYTES / 2 ? word : character;
+}
+
 static void shorten(struct text *line)
 {
-    if (line->size <= MAX_QUOTED_BYTES)
+    if (!line->size)
         return;
-    size_t sentence = 0, word = 0, character = 0;
-    for (size_t i = 1; i <= MAX_QUOTED_BYTES; i++) {
-        character = (line->data[i] & 0xc0) == 0x80 ? character : i;
-        word = line->data[i] == ' ' ? i : word;
-        sentence = line->data[i] == ' ' && line->data[i - 1] == '.' ? i - 1 : sentence;
-    }
-    line->size = sentence ? sentence : word > MAX_QUOTED_BYTES / 2 ? word : character;
-    text_puts(line, sentence ? "" : "...");
+    bool is_whole;
+    line->size = quoted_size(line, &is_whole);
     line->data[line->size] = '\0';
+    text_puts(line, is_whole ? "" : "...");
 }
 
 void last_error_find(struct last_error *found, struct span errors, struct span output)
