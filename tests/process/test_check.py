@@ -27,13 +27,14 @@ def own_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
 
 
-def test_the_table_comes_first():
+def test_the_table_comes_first_and_then_each_cause_once():
     result = cuvet("check", "--target", "t4,l4,h100", "--", *case("opt-in"))
     rows = result.out.splitlines()[:3]
     assert result.code == 1
     assert rows[0].startswith("T4 ") and " fails " in rows[0] and "65536" in rows[0]
     assert rows[1].startswith("L4 ") and " fails " in rows[1] and "101376" in rows[1]
     assert rows[2].startswith("H100 ") and " ok " in rows[2] and "peak " in rows[2]
+    assert result.out.count("cuvet: error: ") == 1 and "  seen " not in result.out, result.out
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,16 @@ def test_the_fields_of_a_verdict():
     assert (verdict["device"], verdict["exit_status"], verdict["uncomputed_reads"]) == ("T4", 0, 0)
     assert 256 << 20 < verdict["peak_memory"] < 1 << 30
     assert 14 << 30 < verdict["capacity"] <= 16 << 30
+
+
+def test_a_failed_allocation_fails_only_a_program_that_it_ends():
+    solver = program("example_portable")
+    assert check("t4", solver).reasons == [
+        "out of memory: 12 GiB held, 4 GiB more asked for, at portable.cu:29"
+    ]
+    survived = check("t4", "sh", "-c", f"{solver}; exit 0")
+    assert survived.results == ["ok"]
+    assert survived.reasons[0].endswith("; it went on after an allocation of 4 GiB failed")
 
 
 def test_a_finding_fails_a_program_that_exits_with_0():

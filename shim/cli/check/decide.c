@@ -90,6 +90,9 @@ static enum result decide_clean_exit(const struct outcome *outcome, const struct
     } else {
         text_puts(reason, "it ran to its end");
     }
+    if (outcome->out_of_memory.exists)
+        text_printf(reason, "; it went on after an allocation of %s failed",
+                    words_size((uint64_t)outcome->out_of_memory.actual).text);
     if (outcome->warnings) {
         text_puts(reason, "; ");
         plain_count(reason, outcome->warnings, "warning", "warnings");

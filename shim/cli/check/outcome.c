@@ -39,14 +39,15 @@ static void keep_first(struct first_finding *first, const struct finding *findin
 static void take_finding(struct outcome *outcome, const struct options *options,
                          const struct finding *finding)
 {
-    if (finding->rule == RULE_ALLOC_FAILED && finding->limit != NO_NUMBER)
+    const bool is_out_of_memory = finding->rule == RULE_ALLOC_FAILED && finding->limit != NO_NUMBER;
+    if (is_out_of_memory)
         keep_first(&outcome->out_of_memory, finding);
     /* That a result was not computed says nothing about the device, whatever --fail-on is. */
     if (filter_fails(options, finding) && finding->rule != RULE_UNCOMPUTED_RESULT)
         keep_first(finding->rule == RULE_UNEXPLAINED_FAILURE ? &outcome->unexplained
                                                              : &outcome->failing,
                    finding);
-    else if (finding->count == 1 && finding->severity == SEVERITY_WARNING)
+    else if (finding->count == 1 && finding->severity == SEVERITY_WARNING && !is_out_of_memory)
         outcome->warnings++;
     else if (finding->count == 1 && finding->rule == RULE_UNCHECKED)
         outcome->unchecked++;

@@ -67,6 +67,12 @@ static void put_seen_by(struct text *out, uint64_t count, const struct seen_by *
     text_puts(out, "\n");
 }
 
+/* Its processes are its own runs, one for each row of its table. */
+static bool is_check(const struct output *output)
+{
+    return !strcmp(output->command, "check");
+}
+
 static void text_verdicts(struct output *output, struct verdict_list verdicts)
 {
     verdict_table_write(&output->pending, verdicts, output->style.colour);
@@ -84,7 +90,8 @@ static void text_finding(struct output *output, const struct finding *finding,
     if (unjudged_add(&held->unjudged, finding) || alike_add(&held->alike, finding))
         return;
     struct text seen = {0};
-    put_seen_by(&seen, finding->count, seen_by);
+    if (!is_check(output) || seen_by->ranks)
+        put_seen_by(&seen, finding->count, seen_by);
     output->pending.failed |= seen.failed || !fold_add(&held->fold, finding, seen.data);
     text_close(&seen);
     if (held->fold.count == MOST_HELD)
@@ -107,7 +114,7 @@ static void text_summary(struct output *output, const struct summary *summary,
     struct text *out = &output->pending;
     write_held(output);
     plain_summary(out, &output->style, summary);
-    if (!coverage || !coverage->processes)
+    if (!coverage || !coverage->processes || is_check(output))
         return;
     text_puts(out, "  from  ");
     plain_count(out, coverage->processes, "process on ", "processes on ");
