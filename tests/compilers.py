@@ -5,11 +5,13 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from auditing import tool
 from harness import DEPS, run
 
-PTXAS = DEPS.resolve() / "cuda13/bin/ptxas"
+PTXAS = Path(tool("ptxas")).resolve()
 KERNELS = (
     "light heavy bounded calling bounded_calling tiled stacked dividing printing recursing pointing"
+    " uneven"
 ).split()
 
 
@@ -27,7 +29,7 @@ def old_ptxas():
 
 def usage_in(binary):
     """Each kernel's (registers, static shared bytes, stack bytes), as cuobjdump lists them."""
-    listing = run(DEPS / "wheels/bin/cuobjdump", "-res-usage", binary).out
+    listing = run(tool("cuobjdump"), "-res-usage", binary).out
     rows = re.findall(r"Function (\w+):\s+REG:(\d+) STACK:(\w+) SHARED:(\d+)", listing)
     assert rows, listing
     return {

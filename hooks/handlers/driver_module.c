@@ -20,7 +20,8 @@ CUresult on_module_load(CUmodule *module, const void *image)
 CUresult on_module_load_options(CUmodule *module, const void *image, unsigned int count,
                                 CUjit_option *options, void **values)
 {
-    struct load_call load = {.kind = HANDLE_MODULE, .image = image};
+    struct load_call load = {
+        .kind = HANDLE_MODULE, .image = image, .jit = {count, options, values}};
     const __typeof__(&on_module_load_options) real = hook_enter(&load.call, CALLER);
     if (load_before(&load) == ANSWER_REFUSE)
         return load.call.refusal;
@@ -48,7 +49,8 @@ CUresult on_library_load(CUlibrary *library, const void *image, CUjit_option *ji
                          void **jit_values, unsigned int jit_count, CUlibraryOption *options,
                          void **values, unsigned int count)
 {
-    struct load_call load = {.kind = HANDLE_LIBRARY, .image = image};
+    struct load_call load = {
+        .kind = HANDLE_LIBRARY, .image = image, .jit = {jit_count, jit, jit_values}};
     const __typeof__(&on_library_load) real = hook_enter(&load.call, CALLER);
     if (load_before(&load) == ANSWER_REFUSE)
         return load.call.refusal;
@@ -63,7 +65,8 @@ CUresult on_library_load_file(CUlibrary *library, const char *path, CUjit_option
                               void **jit_values, unsigned int jit_count, CUlibraryOption *options,
                               void **values, unsigned int count)
 {
-    struct load_call load = {.kind = HANDLE_LIBRARY, .path = path};
+    struct load_call load = {
+        .kind = HANDLE_LIBRARY, .path = path, .jit = {jit_count, jit, jit_values}};
     const __typeof__(&on_library_load_file) real = hook_enter(&load.call, CALLER);
     if (load_before(&load) == ANSWER_REFUSE)
         return load.call.refusal;

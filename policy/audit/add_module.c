@@ -3,7 +3,7 @@
 #include "policy/rules/behaviour.h"
 #include "policy/rules/code.h"
 
-static void note_unchecked(struct library *library, const char *message)
+void library_add_unchecked(struct library *library, const char *message)
 {
     struct verdicts verdicts = {.count = 0};
     verdicts_add(&verdicts, RULE_UNCHECKED, 0, NO_NUMBER, NO_NUMBER, "%s", message);
@@ -56,7 +56,7 @@ static void add_kernel(struct library *library, const struct survey *survey, con
         return;
     kernel->has_choice |= survey->place != PLACE_REGISTERED;
     for (uint32_t i = 0; i < library->plan->device_count; i++) {
-        const struct kernel_case about = {.source = survey_source(survey),
+        const struct kernel_case about = {.source = survey_source_for(survey, i),
                                           .device = &library->plan->devices[i],
                                           .symbol = symbol,
                                           .evidence = KERNEL_NOT_RUN,
@@ -131,7 +131,8 @@ static void add_unread_parts(struct library *library, const struct survey *surve
 {
     const struct image_choice choice = image_choose(&survey->module, device);
     if (choice.entry && choice.entry->codec == CODEC_OPAQUE)
-        note_unchecked(library, "some of its code is obfuscated, or compressed in an unknown way");
+        library_add_unchecked(library,
+                              "some of its code is obfuscated, or compressed in an unknown way");
     const struct code_image *image = survey_image_of(survey, choice.entry);
     for (size_t i = 0; image && i < image->kernel_count; i++) {
         if (image->kernels[i].behaviour.known)
@@ -140,7 +141,7 @@ static void add_unread_parts(struct library *library, const struct survey *surve
         error_write(&words,
                     "the instructions for %s were not decoded, so an empty kernel would go unseen",
                     code_target_name(image->target).text);
-        note_unchecked(library, words.message);
+        library_add_unchecked(library, words.message);
         break;
     }
 }

@@ -22,6 +22,9 @@ void library_add(struct library *library, const struct survey *survey);
 /* Says that a part of the library could not be read, so that it cannot pass as whole. */
 void library_add_unread(struct library *library);
 
+/* Adds an `unchecked` note about the library as a whole. */
+void library_add_unchecked(struct library *library, const char *message);
+
 /* Says that the link inputs so far were those of a file that has ended. */
 void library_end_file(struct library *library);
 

@@ -4,6 +4,7 @@
 
 #include "policy/code/elf/cubin.h"
 #include "policy/code/image_read.h"
+#include "policy/code/ptx/frames.h"
 #include "policy/code/ptx/ptx.h"
 #include "policy/device/image_choice.h"
 #include "policy/rules/fallback_support.h"
@@ -25,6 +26,9 @@ void survey_close(struct survey *survey)
         image_close(&survey->images[i].image);
         free(survey->images[i].failure);
     }
+    for (size_t i = 0; survey->estimates && i < survey->plan->device_count; i++)
+        free(survey->estimates[i].facts);
+    free(survey->estimates);
     free(survey->images);
     module_close(&survey->module);
     *survey = (struct survey){0};
@@ -77,6 +81,24 @@ struct kernel_source survey_source(const struct survey *survey)
 {
     return (struct kernel_source){
         .module = &survey->module, .image = image_if_read, .image_context = (void *)survey};
+}
+
+static void take_estimate(void *context, const struct code_kernel *kernel,
+                          struct kernel_facts *facts)
+{
+    const struct survey_estimates *estimates = context;
+    if (kernel && estimates->facts[kernel - estimates->image->kernels].is_estimate)
+        kernel_facts_take_usage(facts, &estimates->facts[kernel - estimates->image->kernels]);
+}
+
+struct kernel_source survey_source_for(const struct survey *survey, size_t device)
+{
+    struct kernel_source source = survey_source(survey);
+    if (survey->estimates && survey->estimates[device].facts) {
+        source.measure = take_estimate;
+        source.measure_context = &survey->estimates[device];
+    }
+    return source;
 }
 
 bool survey_ignores(const char *symbol)
@@ -193,6 +215,7 @@ enum image_state survey_read(struct survey *survey, size_t index, void *room)
         if (image_read_plain(entry, plain, READ_BEHAVIOUR, &slot->image, &error)) {
             slot->has_only_functions =
                 !slot->image.kernel_count && has_functions(entry->kind, plain);
+            slot->has_large_frame = entry->kind == CODE_PTX && ptx_has_large_frame(plain);
             return IMAGE_READ;
         }
     }

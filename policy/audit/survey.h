@@ -36,8 +36,15 @@ struct survey_image {
     bool lists_kernels;      /* its kernels count as the module's */
     bool only_for_faults;    /* is left empty if a quick search shows that it has none */
     bool has_only_functions; /* it has no kernels, but device code for others to link with */
+    bool has_large_frame;    /* it is PTX that ptx_has_large_frame() */
     struct code_image image;
     char *failure; /* why it could not be read; NULL if memory ran out */
+};
+
+/* A PTX compiler's numbers for the image that one device loads. */
+struct survey_estimates {
+    const struct code_image *image;
+    struct kernel_facts *facts; /* for each of its kernels; all zeros where there is no answer */
 };
 
 struct survey {
@@ -46,6 +53,9 @@ struct survey {
     enum module_place place;
     struct survey_image *images; /* one for each entry */
     bool planned;
+    /* The caller may add these to a complete survey: one for each device. They are freed with it.
+     */
+    struct survey_estimates *estimates;
 };
 
 /* Takes over the module, even if it fails, which it does when memory runs out. */
@@ -69,6 +79,9 @@ const struct code_image *survey_image_of(const struct survey *survey,
 
 /* For the kernel judge: the images that have been read. */
 struct kernel_source survey_source(const struct survey *survey);
+
+/* The same, with any estimates for the plan's device of this index. */
+struct kernel_source survey_source_for(const struct survey *survey, size_t device);
 
 /* The PTX in which to look for misused atomics, or NULL. */
 const struct code_entry *survey_fault_source(const struct survey *survey);

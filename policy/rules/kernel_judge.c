@@ -94,7 +94,7 @@ static void note_unknown_facts(const struct kernel_case *about, const struct ker
 {
     const bool is_launched =
         about->evidence == KERNEL_RUN_ELSEWHERE || about->evidence == KERNEL_LOADED;
-    if (is_launched && !known(code->facts.registers))
+    if (is_launched && !known(code->facts.registers) && !code->awaits_compiler)
         verdicts_add(verdicts, RULE_UNCHECKED, 0, NO_NUMBER, NO_NUMBER,
                      "registers and static shared memory are unknown for this device: %s", why);
 }

@@ -54,6 +54,7 @@ struct kernel_code {
     const struct code_entry *entry;   /* NULL if the device can load none */
     const struct code_kernel *kernel; /* NULL if that image was not read, or lacks the kernel */
     struct kernel_facts facts;
+    bool awaits_compiler; /* the caller will judge it again, with a PTX compiler's numbers */
 };
 
 struct kernel_code kernel_find(const struct kernel_case *about);

@@ -6,11 +6,13 @@ environment, so the programs that a test starts count too. Each xdist worker has
 
 from __future__ import annotations
 
+import fcntl
 import os
 import shutil
 import sys
 import sysconfig
 import tempfile
+import time
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -18,6 +20,7 @@ from typing import Any
 import pytest
 
 FINDINGS_VARIABLE = "CUVET_PYTEST_FINDINGS"
+LONGEST_WAIT_SECONDS = 120
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -59,7 +62,20 @@ class Findings:
         self.file = tempfile.NamedTemporaryFile(prefix="cuvet-pytest-")
         os.environ[FINDINGS_VARIABLE] = self.file.name
 
+    def wait_for_compiler(self) -> None:
+        """A process holds a shared lock while launches of it wait for PTX to be compiled."""
+        end = time.monotonic() + LONGEST_WAIT_SECONDS
+        while time.monotonic() < end:
+            try:
+                fcntl.flock(self.file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                time.sleep(0.005)
+            else:
+                fcntl.flock(self.file, fcntl.LOCK_UN)
+                return
+
     def add_to(self, report: pytest.TestReport | pytest.CollectReport) -> None:
+        self.wait_for_compiler()
         text = self.file.read().decode(errors="backslashreplace").rstrip()
         if not text:
             return

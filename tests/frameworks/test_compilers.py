@@ -3,6 +3,13 @@
 from framework_runs import assert_all_modelled, dry_cases, troubles
 
 
+def test_torch_compile_is_judged_for_five_targets():
+    flags = ["--target=t4,l4,a10,rtx4090,rtx5090"]
+    result, _ = dry_cases("h100", "other_gpus", "compiled", flags=flags)
+    assert result.findings() == [] and result.summary["launches"] > 0
+    assert_all_modelled(result)
+
+
 def test_triton_tunes_and_inductor_compiles_without_touching_the_users_caches(tmp_path):
     home, mine = tmp_path / "home", tmp_path / "mine"
     home.mkdir()

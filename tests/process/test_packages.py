@@ -131,6 +131,13 @@ def test_the_wheel_has_the_pytest_plugin(package, tmp_path):
     assert "1 failed" in result.out and "[empty-launch]" in result.out, result.out + result.err
 
 
+def test_the_wheel_offers_the_ptx_compilers(package):
+    with zipfile.ZipFile(package(".whl")) as wheel:
+        (name,) = (name for name in wheel.namelist() if name.endswith("/METADATA"))
+        needs = re.findall(r"^Requires-Dist: (.*)", wheel.read(name).decode(), re.M)
+    assert needs == [f'{name}; extra == "ptx"' for name in ("nvidia-cuda-nvcc", "nvidia-nvjitlink")]
+
+
 def test_packages_declare_glibc_2_28(package):
     assert package(".whl").name.endswith("-py3-none-manylinux_2_28_x86_64.whl")
     assert "libc6 (>= 2.28)" in must("dpkg-deb", "--field", package(".deb"), "Depends")

@@ -43,7 +43,7 @@ def test_each_of_our_failures_in_turn(name, kind):
 
 
 @pytest.mark.parametrize("sanitizer", ["thread", "address"])
-def test_crowd_under_sanitizers(sanitizer):
+def test_crowd_under_sanitizers(sanitizer, tmp_path):
     build = BUILD / sanitizer
     if not (build / "programs/stress").exists():
         pytest.skip("scripts/test builds the sanitized variants")
@@ -51,6 +51,7 @@ def test_crowd_under_sanitizers(sanitizer):
         "LD_PRELOAD": build / "lib/libcuvet.so",
         "LD_LIBRARY_PATH": build / "lib/cuvet",
         "CUVET_OPTIONS": "dry-run=h100,t4 target=t4 fallback=force",
+        "XDG_CACHE_HOME": tmp_path,  # so that the PTX compiler runs
         "TSAN_OPTIONS": "halt_on_error=1 die_after_fork=0",
     }
     result = run("setarch", "-R", build / "programs/stress", "crowd", 40, env=env, timeout=300)

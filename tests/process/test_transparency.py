@@ -183,7 +183,7 @@ def test_no_driver_under_a_shared_runtime():
 
 def test_exports_are_those_of_the_table():
     table = (ROOT / "hooks/hooks.def").read_text()
-    expected = {"dlsym", "__asan_default_options", "cuvet_dry_run_trouble"}
+    expected = {"dlsym", "_exit", "_Exit", "__asan_default_options", "cuvet_dry_run_trouble"}
     expected |= {
         f"cuvet_dry_run_{news}" for news in ("read", "peak", "type", "unjudged", "verdicts")
     }

@@ -14,3 +14,7 @@ cuda_program(ptx_kernels ${here}/ptx_kernels.cu FLAGS -g -cudart shared)
 cuda_program(ptx_kernels_capped ${here}/ptx_kernels.cu FLAGS -maxrregcount=64 -cudart shared)
 cuda_program(ptx_kernels_rdc ${here}/ptx_kernels.cu FLAGS -rdc=true -cudart shared)
 cuda_program(ptx_kernels.ptx ${here}/ptx_kernels.cu FLAGS -ptx -lineinfo)
+set(mixed -g -cudart shared -gencode arch=compute_90,code=sm_90
+          -gencode arch=compute_75,code=compute_75)
+cuda_program(ptx_kernels_mixed ${here}/ptx_kernels.cu FLAGS ${mixed})
+cuda_program(libptx_kernels.so ${here}/ptx_kernels.cu FLAGS ${mixed} -shared -Xcompiler -fPIC)

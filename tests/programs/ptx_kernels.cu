@@ -60,6 +60,20 @@ __global__ void heavy(float *data, int rounds)
     mix<96>(data, rounds);
 }
 
+// Small as machine code for sm_90, and large as PTX for any other.
+__global__ void uneven(float *data, int rounds)
+{
+#if __CUDA_ARCH__ == 900
+    data[threadIdx.x] = (float)rounds;
+#else
+    __shared__ float tile[4000];
+    tile[threadIdx.x] = data[threadIdx.x];
+    __syncthreads();
+    data[0] = tile[rounds];
+    mix<96>(data, rounds);
+#endif
+}
+
 __global__ void __launch_bounds__(1024) bounded(float *data, int rounds)
 {
     mix<96>(data, rounds);
@@ -125,9 +139,9 @@ static kernel_function *find(const char *name)
     static const struct {
         const char *name;
         kernel_function *kernel;
-    } all[] = {NAMED(light),           NAMED(heavy),     NAMED(bounded), NAMED(calling),
-               NAMED(bounded_calling), NAMED(tiled),     NAMED(stacked), NAMED(dividing),
-               NAMED(printing),        NAMED(recursing), NAMED(pointing)};
+    } all[] = {NAMED(light),           NAMED(heavy),     NAMED(bounded),  NAMED(calling),
+               NAMED(bounded_calling), NAMED(tiled),     NAMED(stacked),  NAMED(dividing),
+               NAMED(printing),        NAMED(recursing), NAMED(pointing), NAMED(uneven)};
     for (const auto &one : all)
         if (!strcmp(one.name, name))
             return one.kernel;
@@ -157,7 +171,7 @@ static int next_number()
 }
 
 // Each argument is KERNEL:THREADS[:SHARED] to launch, KERNEL to describe, "fork", "reset",
-// "_exit", or "read" to wait for a line of input.
+// "_exit" or "flush".
 int main(int count, char **arguments)
 {
     float *data = nullptr;
@@ -178,9 +192,8 @@ int main(int count, char **arguments)
         } else if (!strcmp(name, "_exit")) {
             fflush(stdout);
             _exit(0);
-        } else if (!strcmp(name, "read")) {
+        } else if (!strcmp(name, "flush")) {
             fflush(stdout);
-            getchar();
         } else if (threads) {
             launch(name, data, threads, shared);
         } else {

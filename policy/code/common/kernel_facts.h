@@ -35,3 +35,13 @@ static inline struct kernel_facts kernel_facts_unknown(void)
                                  .parameter_bytes = UNKNOWN,
                                  .dynamic_shared_limit = UNKNOWN};
 }
+
+/* The numbers that only a compiler knows of PTX. */
+static inline void kernel_facts_take_usage(struct kernel_facts *facts,
+                                           const struct kernel_facts *compiled)
+{
+    facts->registers = compiled->registers;
+    facts->static_shared = compiled->static_shared;
+    facts->local_bytes = compiled->local_bytes;
+    facts->is_estimate = compiled->is_estimate;
+}

@@ -1,1 +1,1 @@
-folder_library(LINKS shim_cli_output)
+folder_library(LINKS shim_cli_output shim_common_compiler)

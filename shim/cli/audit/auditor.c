@@ -56,6 +56,8 @@ static bool collect(struct auditor *auditor, struct source *source)
         if (slot->state == IMAGE_FAILED)
             report_read_error(auditor, source, slot->failure ? slot->failure : "out of memory");
     }
+    compilation_add(&auditor->compilation, auditor->results, auditor->object, auditor->library,
+                    &survey);
     if (auditor->plan.inventory)
         inventory_write(auditor->results->output, auditor->object, &survey);
     library_add(auditor->library, &survey);

@@ -1,6 +1,7 @@
 /* Audits one library after another: walks its files, has their modules read, and judges them. */
 #pragma once
 
+#include "shim/cli/audit/compilation.h"
 #include "shim/cli/audit/pool.h"
 #include "shim/cli/audit/results.h"
 #include "shim/cli/common/source.h"
@@ -8,6 +9,7 @@
 struct auditor {
     struct results *results;
     struct pool *pool;
+    struct compilation compilation;
     struct audit_plan plan;
     struct library *library; /* NULL between libraries */
     const char *object;

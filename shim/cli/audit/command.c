@@ -32,6 +32,7 @@ int command_audit(const struct options *options, size_t count, char *const *argu
         inputs_audit(&auditor, arguments);
         status = results_close(&results);
     }
+    compilation_close(&auditor.compilation);
     pool_close(auditor.pool);
     return status;
 }

@@ -30,6 +30,32 @@ static void write_kernel(struct output *output, const char *object, const struct
     kernel_description_close(&described);
 }
 
+/* One row for each architecture for which the kernel was compiled. */
+static void write_compiled(struct output *output, const char *object, const struct survey *survey,
+                           size_t device)
+{
+    const struct device *devices = survey->plan->devices;
+    const struct survey_estimates *estimates = &survey->estimates[device];
+    for (size_t i = 0; i < device; i++) {
+        if (devices[i].arch == devices[device].arch &&
+            survey->estimates[i].image == estimates->image)
+            return;
+    }
+    for (size_t k = 0; estimates->image && k < estimates->image->kernel_count; k++) {
+        if (!estimates->facts[k].is_estimate)
+            continue;
+        const struct code_image image = {.target = {.arch = devices[device].arch}};
+        struct code_kernel kernel = estimates->image->kernels[k];
+        struct kernel_description described;
+        kernel_facts_take_usage(&kernel.facts, &estimates->facts[k]);
+        if (kernel_describe(&described, object, &image, &kernel)) {
+            described.row.kind = "jit";
+            output_kernel_row(output, &described.row);
+        }
+        kernel_description_close(&described);
+    }
+}
+
 void inventory_write(struct output *output, const char *object, const struct survey *survey)
 {
     struct names names = {0};
@@ -43,4 +69,6 @@ void inventory_write(struct output *output, const char *object, const struct sur
     for (size_t k = 0; names.texts && k < names.image->kernel_count; k++)
         text_close(&names.texts[k]);
     free(names.texts);
+    for (size_t i = 0; survey->estimates && i < survey->plan->device_count; i++)
+        write_compiled(output, object, survey, i);
 }

@@ -6,7 +6,6 @@
 #include "shim/cli/audit/memory_budget.h"
 
 enum {
-    MAX_THREADS = 64,
     /* Past this, they only wait for the thread that writes the results. */
     MAX_DEFAULT_THREADS = 16,
     /* What has been read waits for its turn, so the window bounds that memory too. */
@@ -30,7 +29,7 @@ struct pool {
     pthread_cond_t has_work;
     pthread_cond_t has_result;
     struct memory_budget budget;
-    pthread_t threads[MAX_THREADS];
+    pthread_t threads[POOL_MOST_THREADS];
     int32_t thread_count;
 };
 
@@ -108,6 +107,11 @@ static int32_t usable_cores(void)
     return (int32_t)min64(CPU_COUNT(&cores), MAX_DEFAULT_THREADS);
 }
 
+int64_t pool_threads(int64_t jobs)
+{
+    return jobs > 0 ? min64(jobs, POOL_MOST_THREADS) : usable_cores();
+}
+
 struct pool *pool_open(int64_t threads)
 {
     struct pool *pool = calloc(1, sizeof *pool);
@@ -117,7 +121,7 @@ struct pool *pool_open(int64_t threads)
     pthread_cond_init(&pool->has_work, NULL);
     pthread_cond_init(&pool->has_result, NULL);
     memory_budget_open(&pool->budget);
-    threads = threads > 0 ? min64(threads, MAX_THREADS) : usable_cores();
+    threads = pool_threads(threads);
     /* With none, whether by choice or by a limit, the collecting thread does the reading. */
     while (threads > 1 && pool->thread_count < threads &&
            pthread_create(&pool->threads[pool->thread_count], NULL, work, pool) == 0)

@@ -6,7 +6,14 @@
 
 #include "policy/audit/survey.h"
 
+enum {
+    POOL_MOST_THREADS = 64
+};
+
 struct pool;
+
+/* How many threads --jobs stands for. */
+int64_t pool_threads(int64_t jobs);
 
 /* With no positive count of threads, one for each core. NULL if memory ran out. */
 struct pool *pool_open(int64_t threads);

@@ -1,1 +1,1 @@
-folder_library(LINKS policy_code shim_common_system)
+folder_library(LINKS policy_code policy_device policy_fallback shim_common_system)

@@ -5,8 +5,11 @@
 #include <stdlib.h>
 
 #include "policy/base/hash.h"
+#include "policy/code/elf/cubin_source.h"
 #include "policy/code/image_read.h"
 #include "policy/code/ptx/excerpt.h"
+#include "policy/device/image_choice.h"
+#include "policy/fallback/fallback.h"
 #include "shim/common/compiler/disk_cache.h"
 #include "shim/common/compiler/hidden_child.h"
 #include "shim/common/compiler/jit_line.h"
@@ -24,21 +27,38 @@ static void read_options(struct ptx_source *source, const struct code_entry *ent
         ptxas_options_add(&source->options, source->text.data + strlen(marks));
 }
 
+static bool read_text(const struct code_entry *entry, struct text *text, struct error *error)
+{
+    struct text scratch = {0};
+    struct span plain;
+    struct cubin cubin;
+    bool ok = module_unpack(entry, &scratch, &plain, error);
+    if (ok && entry->kind == CODE_CUBIN) {
+        ok = cubin_open(plain, &cubin, error) &&
+             (cubin_source_ptx(&cubin, text) || error_set(error, "the cubin holds no PTX"));
+    } else if (ok && scratch.size) {
+        *text = scratch;
+        return true;
+    } else if (ok) {
+        text_append(text, plain.data, plain.size);
+    }
+    text_close(&scratch);
+    return ok && (!text->failed || error_set(error, "out of memory"));
+}
+
 struct ptx_source *ptx_source_open(const struct code_entry *entry, struct error *error)
 {
     struct ptx_source *source = calloc(1, sizeof *source);
-    struct span plain;
     error_write(error, "out of memory");
-    if (source && module_unpack(entry, &source->text, &plain, error)) {
-        if (!source->text.size)
-            text_append(&source->text, plain.data, plain.size);
-        source->suffix = entry->target.suffix;
-        read_options(source, entry);
-        if (!source->text.failed)
-            return source;
+    if (!source || !read_text(entry, &source->text, error)) {
+        ptx_source_close(source);
+        return NULL;
     }
-    ptx_source_close(source);
-    return NULL;
+    pthread_mutex_init(&source->index_lock, NULL);
+    source->target = entry->target;
+    source->was_in_cubin = entry->kind == CODE_CUBIN;
+    read_options(source, entry);
+    return source;
 }
 
 void ptx_source_close(struct ptx_source *source)
@@ -53,6 +73,18 @@ void ptx_source_close(struct ptx_source *source)
 bool compiler_is_off(const char *choice)
 {
     return choice && !strcmp(choice, "off");
+}
+
+/* NULL for the usual places. */
+static const char *place_of(const char *choice)
+{
+    return choice && strcmp(choice, "auto") != 0 ? choice : NULL;
+}
+
+void compiler_prepare(const char *choice)
+{
+    compiler_note_places(place_of(choice));
+    disk_cache_note_place();
 }
 
 /* One kernel for one target. */
@@ -72,14 +104,34 @@ static bool take_text(struct ptx_source *source, struct job *job, struct error *
         text_append(&job->ptx, text.data, strnlen(source->text.data, text.size));
         return !job->ptx.failed || error_set(error, "out of memory");
     }
-    if (!source->is_indexed && !ptx_index_open(text, &source->index, error))
+    pthread_mutex_lock(&source->index_lock);
+    if (!source->is_indexed && ptx_index_open(text, &source->index, error))
+        source->is_indexed = true;
+    const bool is_indexed = source->is_indexed;
+    pthread_mutex_unlock(&source->index_lock);
+    if (!is_indexed)
         return false;
-    source->is_indexed = true;
     const struct ptx_symbol *kernel =
         ptx_index_symbol(&source->index, span_of(job->symbol, strlen(job->symbol)));
     if (!kernel || !ptx_is_kernel(kernel))
         return error_set(error, "the PTX lacks the kernel");
     return ptx_excerpt(&source->index, kernel, &job->ptx) || error_set(error, "out of memory");
+}
+
+/* The rewriter drops what a compiler would not have used there, such as a hint to the cache. */
+static bool rewrite_for(struct job *job, int32_t arch)
+{
+    const struct fallback_request request = {.arch = arch, .max_ptx_version = UNKNOWN};
+    struct fallback lowered;
+    if (!fallback_lower(text_span(&job->ptx), &request, &lowered, NULL))
+        return false;
+    const struct fallback_kernel *kernel = fallback_kernel(&lowered, job->symbol);
+    const bool runs = kernel && !kernel->refused[0];
+    text_close(&job->ptx);
+    job->ptx = lowered.ptx;
+    lowered.ptx = (struct text){0};
+    fallback_close(&lowered);
+    return runs;
 }
 
 static uint64_t hash_of(const struct job *job)
@@ -182,17 +234,24 @@ static bool try_each(const struct compiler_list *list, const struct job *job,
 bool compiler_measure(const char *choice, struct ptx_source *source, const char *symbol,
                       int32_t arch, struct kernel_facts *facts, struct error *error)
 {
-    struct job job = {.options = &source->options,
-                      .symbol = symbol,
-                      .target = code_target_name((struct code_target){arch, source->suffix})};
+    const bool is_foreign = source->was_in_cubin || !image_fits(CODE_PTX, source->target, arch);
+    struct code_target target = {.arch = arch};
+    if (!is_foreign)
+        target.suffix = source->target.suffix;
+    struct job job = {
+        .options = &source->options, .symbol = symbol, .target = code_target_name(target)};
     struct kernel_usage usage;
-    const bool ok =
-        take_text(source, &job, error) && try_each(compiler_search(choice), &job, &usage, error);
-    text_close(&job.ptx);
-    if (!ok) {
+    bool ok = take_text(source, &job, error);
+    if (is_foreign && !(ok && rewrite_for(&job, arch))) {
+        error->message[0] = '\0';
+        ok = false;
+    } else if (!ok || !try_each(compiler_search(place_of(choice)), &job, &usage, error)) {
         error_prefix(error, "registers and shared memory of PTX went unchecked");
-        return false;
+        ok = false;
     }
+    text_close(&job.ptx);
+    if (!ok)
+        return false;
     facts->registers = usage.registers;
     facts->static_shared = usage.static_shared;
     facts->local_bytes = usage.local_bytes;

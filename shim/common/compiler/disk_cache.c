@@ -1,6 +1,7 @@
 #include "shim/common/compiler/disk_cache.h"
 
 #include <fcntl.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -51,20 +52,42 @@ static void enter_folder(struct text *path, const char *name, bool create)
         mkdir(path->data, 0700);
 }
 
+/* XDG_CACHE_HOME, or else HOME; empty if there is neither. */
+struct place {
+    bool is_home;
+    char folder[];
+};
+
+static _Atomic(struct place *) noted;
+
+void disk_cache_note_place(void)
+{
+    if (noted)
+        return;
+    const char *cache = secure_getenv("XDG_CACHE_HOME");
+    const bool is_home = !cache || *cache != '/';
+    const char *folder = (is_home ? secure_getenv("HOME") : cache) ?: "";
+    struct place *place = malloc(sizeof *place + strlen(folder) + 1);
+    if (!place)
+        return;
+    place->is_home = is_home;
+    memcpy(place->folder, folder, strlen(folder) + 1);
+    struct place *none = NULL;
+    if (!atomic_compare_exchange_strong(&noted, &none, place))
+        free(place);
+}
+
 static bool find_path(struct text *path, bool create)
 {
-    const char *cache = secure_getenv("XDG_CACHE_HOME");
-    const char *home = secure_getenv("HOME");
-    if (cache && *cache == '/') {
-        text_puts(path, cache);
-        if (create)
-            mkdir(cache, 0700);
-    } else if (home && *home == '/') {
-        text_puts(path, home);
-        enter_folder(path, ".cache", create);
-    } else {
+    disk_cache_note_place();
+    const struct place *place = noted;
+    if (!place || *place->folder != '/')
         return false;
-    }
+    text_puts(path, place->folder);
+    if (place->is_home)
+        enter_folder(path, ".cache", create);
+    else if (create)
+        mkdir(place->folder, 0700);
     enter_folder(path, "cuvet", create);
     const bool is_usable = is_ours(text_string(path));
     text_puts(path, "/" FILE_NAME);

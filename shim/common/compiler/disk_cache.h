@@ -18,5 +18,8 @@ struct kernel_usage {
     int64_t local_bytes;
 };
 
+/* Reads the environment, which is then not read again. */
+void disk_cache_note_place(void);
+
 bool disk_cache_find(struct cache_key key, struct kernel_usage *usage);
 void disk_cache_store(struct cache_key key, const struct kernel_usage *usage);

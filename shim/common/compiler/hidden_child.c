@@ -39,38 +39,49 @@ struct child {
 
 #define IN_CHILD __attribute__((no_sanitize("address", "thread")))
 
+/*
+ * A sanitizer or Java may replace clone(), signal() or close(), and would record in the shared
+ * memory what holds only for the child. So these are called by another name, or by number.
+ */
+int libc_clone(int (*run)(void *), void *stack, int flags, void *context, ...) __asm__("__clone");
+
+IN_CHILD static void restore_default(int number)
+{
+    static const uint64_t default_action[4];
+    syscall(SYS_rt_sigaction, number, default_action, NULL, sizeof(uint64_t));
+}
+
 IN_CHILD static int start_tool(void *context)
 {
     static char *const environment[] = {"CUDA_CACHE_DISABLE=1", NULL};
+    static const uint64_t only_alarm = UINT64_C(1) << (SIGALRM - 1);
+    static const struct rlimit no_core;
     const struct child *child = context;
-    sigset_t only_alarm;
-    sigemptyset(&only_alarm);
-    sigaddset(&only_alarm, SIGALRM);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    signal(SIGALRM, SIG_DFL);
-    sigprocmask(SIG_UNBLOCK, &only_alarm, NULL);
+    syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    syscall(SYS_prlimit64, 0, RLIMIT_CORE, &no_core, NULL);
+    restore_default(SIGALRM);
+    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &only_alarm, NULL, sizeof only_alarm);
     alarm(MOST_SECONDS);
-    execve(child->arguments[0], (char *const *)child->arguments, environment);
+    syscall(SYS_execve, child->arguments[0], child->arguments, environment);
     return STATUS_NOT_STARTED;
 }
 
 IN_CHILD static int watch_tool(void *context)
 {
     const struct child *child = context;
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    signal(SIGCHLD, SIG_DFL);
+    syscall(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    restore_default(SIGCHLD);
     for (int fd = 0; fd < STREAM_COUNT; fd++)
-        dup2(child->streams[fd], fd);
+        syscall(SYS_dup3, child->streams[fd], fd, 0);
     /* A pipe that stayed open here would keep its reader waiting. Before Linux 5.9, one by one. */
     if (syscall(SYS_close_range, STREAM_COUNT, ~0U, 0) != 0) {
         for (int fd = STREAM_COUNT; fd < child->descriptor_limit; fd++)
-            close(fd);
+            syscall(SYS_close, fd);
     }
     const int flags = CLONE_VM | CLONE_VFORK | SIGCHLD;
-    const pid_t tool = clone(start_tool, child->stacks + STACK_BYTES, flags, context);
+    const pid_t tool = libc_clone(start_tool, child->stacks + STACK_BYTES, flags, context);
     int status = 0;
-    if (tool < 0 || waitpid(tool, &status, 0) != tool)
+    if (tool < 0 || syscall(SYS_wait4, tool, &status, 0, NULL) != tool)
         return STATUS_NOT_STARTED;
     return WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_SIGNAL + WTERMSIG(status);
 }
@@ -80,8 +91,8 @@ static int run(struct child *child)
     sigset_t all, mask;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &mask);
-    const pid_t watcher =
-        clone(watch_tool, child->stacks + 2 * (size_t)STACK_BYTES, CLONE_VM | CLONE_VFORK, child);
+    const pid_t watcher = libc_clone(watch_tool, child->stacks + 2 * (size_t)STACK_BYTES,
+                                     CLONE_VM | CLONE_VFORK, child);
     int status = 0;
     const bool ended = watcher > 0 && waitpid(watcher, &status, (int)__WALL) == watcher;
     pthread_sigmask(SIG_SETMASK, &mask, NULL);

@@ -95,59 +95,87 @@ static void add_folder(const struct search *search, const char *folder, size_t l
     text_close(&pattern);
 }
 
-static void add_folders(const struct search *search, const char *list)
+/* Where to look. Once noted, they never change. */
+struct places {
+    struct text own_file;
+    struct text folders; /* each with its NUL */
+};
+
+static void note_folder(struct text *folders, const char *folder, size_t length)
+{
+    text_append(folders, folder, length);
+    text_append(folders, "", 1);
+}
+
+static void note_folders(struct text *folders, const char *list)
 {
     while (list && *list) {
         const size_t length = strcspn(list, ":");
-        add_folder(search, list, length);
+        note_folder(folders, list, length);
         list += length + (list[length] != '\0');
     }
 }
 
 /* The folder that holds a file, and up to `more` of the folders above it. */
-static void add_folders_above(const struct search *search, const char *file, int more)
+static void note_folders_above(struct text *folders, const char *file, int more)
 {
     struct text path = {0};
     path_folder_of(&path, file);
     const char *end = path.failed ? NULL : strrchr(text_string(&path), '/');
     for (; end && more >= 0; more--) {
-        add_folder(search, path.data, (size_t)(end - path.data));
+        note_folder(folders, path.data, (size_t)(end - path.data));
         end = memrchr(path.data, '/', (size_t)(end - path.data));
     }
     text_close(&path);
 }
 
-/* Appends the paths of NVIDIA's loaded libraries, each with its NUL. */
-static int note_nvidia_library(struct dl_phdr_info *object, size_t size, void *paths)
+/* From site-packages/nvidia/cu13/lib, or from cuda/targets/x86_64-linux/lib. */
+static int note_nvidia_library(struct dl_phdr_info *object, size_t size, void *folders)
 {
     (void)size;
     const char *name = path_base(object->dlpi_name);
     if (words_start(name, "libnvJitLink.") || words_start(name, "libcudart.") ||
         words_start(name, "libnvrtc.") || words_start(name, "libcublas."))
-        text_append(paths, object->dlpi_name, strlen(object->dlpi_name) + 1);
+        note_folders_above(folders, object->dlpi_name, 3);
     return 0;
 }
 
-static void add_usual_places(const struct search *search, const char *own_file)
+static void note_usual_places(struct text *folders, const char *own_file)
 {
-    struct text loaded = {0};
-    objects_each(note_nvidia_library, &loaded);
-    /* From site-packages/nvidia/cu13/lib, or from cuda/targets/x86_64-linux/lib. */
-    for (size_t at = 0; !loaded.failed && at < loaded.size; at += strlen(loaded.data + at) + 1)
-        add_folders_above(search, loaded.data + at, 3);
-    text_close(&loaded);
-
+    objects_each(note_nvidia_library, folders);
     /* As it was named: the link in an environment's bin leads out of that environment. */
     const char *program = (const char *)getauxval(AT_EXECFN);
     if (program && (*program == '/' || words_start(path_base(program), "python")))
-        add_folders_above(search, program, 1);
-    add_folders_above(search, own_file, strstr(own_file, "/lib/cuvet/") ? 2 : 1);
+        note_folders_above(folders, program, 1);
+    note_folders_above(folders, own_file, strstr(own_file, "/lib/cuvet/") ? 2 : 1);
     static const char *const variables[] = {"VIRTUAL_ENV",    "CONDA_PREFIX", "CUDA_HOME",
                                             "CUDA_PATH",      "PYTHONPATH",   "PATH",
                                             "LD_LIBRARY_PATH"};
     for (size_t i = 0; i < COUNT_OF(variables); i++)
-        add_folders(search, secure_getenv(variables[i]));
-    add_folders(search, "/usr/local/cuda:/opt/cuda:/usr/local:/usr");
+        note_folders(folders, secure_getenv(variables[i]));
+    note_folders(folders, "/usr/local/cuda:/opt/cuda:/usr/local:/usr");
+}
+
+static _Atomic(struct places *) noted;
+
+void compiler_note_places(const char *choice)
+{
+    struct places *places = atomic_load(&noted) ? NULL : calloc(1, sizeof *places);
+    if (!places)
+        return;
+    struct loaded_object ours;
+    if (object_at((uintptr_t)note_folder, &ours))
+        object_path(&places->own_file, &ours);
+    if (choice)
+        note_folder(&places->folders, choice, strlen(choice));
+    else
+        note_usual_places(&places->folders, text_string(&places->own_file));
+    struct places *none = NULL;
+    if (!places->folders.failed && atomic_compare_exchange_strong(&noted, &none, places))
+        return;
+    text_close(&places->folders);
+    text_close(&places->own_file);
+    free(places);
 }
 
 /* Seen from lib/cuvet/libcuda.so.1, lib/libcuvet.so or bin/cuvet. */
@@ -165,25 +193,18 @@ static char *find_linker(const char *own_file)
     return NULL;
 }
 
-static void fill_list(struct compiler_list *list, const char *choice)
+static void fill_list(struct compiler_list *list, const struct places *places, const char *choice)
 {
-    struct text own_file = {0};
-    struct loaded_object ours;
-    if (object_at((uintptr_t)fill_list, &ours))
-        object_path(&own_file, &ours);
-    list->linker = find_linker(text_string(&own_file));
+    const struct text *folders = &places->folders;
+    list->linker = find_linker(text_string(&places->own_file));
     /* ptxas goes first, since it compiles a whole module as the driver does. */
     for (int pass = 0; pass < 2; pass++) {
         const struct search search = {list, .for_library = pass == 1};
-        if (!choice) {
-            add_usual_places(&search, text_string(&own_file));
-            continue;
-        }
-        add_folder(&search, choice, strlen(choice));
-        if (search.for_library == (strstr(path_base(choice), ".so") != NULL))
+        for (size_t at = 0; at < folders->size; at += strlen(folders->data + at) + 1)
+            add_folder(&search, folders->data + at, strlen(folders->data + at));
+        if (choice && search.for_library == (strstr(path_base(choice), ".so") != NULL))
             add_file(&search, choice);
     }
-    text_close(&own_file);
 }
 
 static void list_free(struct compiler_list *list)
@@ -202,10 +223,11 @@ const struct compiler_list *compiler_search(const char *choice)
     struct compiler_list *list = atomic_load(&found);
     if (list)
         return list;
-    struct compiler_list *made = calloc(1, sizeof *made);
+    compiler_note_places(choice);
+    struct compiler_list *made = noted ? calloc(1, sizeof *made) : NULL;
     if (!made)
         return &empty;
-    fill_list(made, choice);
+    fill_list(made, noted, choice);
     if (atomic_compare_exchange_strong(&found, &list, made))
         return made;
     list_free(made);

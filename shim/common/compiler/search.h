@@ -18,6 +18,9 @@ struct compiler_list {
     char *linker; /* or NULL */
 };
 
+/* Notes the places to search, from the environment and the loaded libraries. It opens no file. */
+void compiler_note_places(const char *choice);
+
 /*
  * `choice` is a compiler, a folder to search, or NULL for all the usual places. A process searches
  * once, so it must always pass the same. Never NULL, and never freed.

@@ -122,16 +122,17 @@ static bool read_path(struct setting *setting)
                                          "name /dev/stdout");
     const bool is_compiler = setting->id == OPTION_PTX_COMPILER;
     const bool is_off = is_compiler && !strcasecmp(setting->value, "off");
+    const bool is_word = is_off || (is_compiler && !strcasecmp(setting->value, "auto"));
     if (kind == KIND_LIBRARY && !strchr(setting->value, '/') && access(setting->value, F_OK) != 0)
         text_puts(&setting->normalised, setting->value);
-    else if (is_off)
-        text_puts(&setting->normalised, "off");
+    else if (is_word)
+        text_puts(&setting->normalised, is_off ? "off" : "auto");
     else
         write_path(setting, setting->value);
-    if (is_compiler && !is_off && access(text_string(&setting->normalised), R_OK) != 0)
+    if (is_compiler && !is_word && access(text_string(&setting->normalised), R_OK) != 0)
         return error_set(setting->error,
                          "cannot read %s: %m; give the path of ptxas or of "
-                         "libnvJitLink.so, a folder that holds one, or off",
+                         "libnvJitLink.so, a folder that holds one, auto or off",
                          setting->value);
     char *copy = setting->normalised.failed ? NULL : strdup(text_string(&setting->normalised));
     if (!copy)

@@ -85,7 +85,7 @@ struct kernel_record {
     const char *kernel; /* demangled */
     const char *symbol;
     const char *object;
-    const char *kind; /* "cubin" or "ptx" */
+    const char *kind; /* "cubin", "ptx" or "jit" */
     const char *arch; /* "sm_90a" */
     int64_t registers;
     int64_t shared;

@@ -150,6 +150,18 @@ struct kernel_state *kernel_state_open(const struct process_state *process, cons
     return state;
 }
 
+struct kernel_state *kernel_state_copy(const struct kernel_state *state)
+{
+    const size_t size = sizeof *state + state->judged_count * sizeof state->code[0];
+    struct kernel_state *copy = malloc(size);
+    if (!copy)
+        return NULL;
+    memcpy(copy, state, size);
+    copy->last = (struct last_launch){0};
+    loaded_module_hold(copy->info.module);
+    return copy;
+}
+
 void kernel_state_close(struct kernel_state *state)
 {
     loaded_module_release(state->info.module);

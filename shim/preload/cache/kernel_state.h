@@ -11,6 +11,7 @@ struct kernel_state {
     struct handle_info info;
     bool first_launch_done; /* the rules on its code have run, and have set the next two */
     bool checks_pointers;
+    bool awaits_compiler;       /* for some judged device; see kernel_estimates.h */
     int32_t refusal;            /* what every launch of it must be refused with, or 0 */
     bool has_run;               /* kernel_history_note() has been told so */
     bool was_refused;           /* likewise */
@@ -24,6 +25,9 @@ struct kernel_state {
 /* Asks the driver and reads the module. NULL if the handle is unknown, or memory ran out. */
 struct kernel_state *kernel_state_open(const struct process_state *process, const void *handle,
                                        int32_t device, const void *caller);
+
+/* A copy for another thread, without the last launch. NULL if memory ran out. */
+struct kernel_state *kernel_state_copy(const struct kernel_state *state);
 void kernel_state_close(struct kernel_state *state);
 
 /* The case to put to the kernel judge, for judged_device_at(index). */

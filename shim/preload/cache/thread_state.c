@@ -5,6 +5,7 @@
 #include <utlist.h>
 
 #include "shim/preload/base/locks.h"
+#include "shim/preload/cache/kernel_estimates.h"
 #include "shim/preload/log/log.h"
 
 THREAD_LOCAL struct thread_state *this_thread;
@@ -96,6 +97,8 @@ struct kernel_state *thread_kernel(const struct process_state *process, struct t
     if (state)
         return state;
     state = kernel_state_open(process, handle, device, caller);
+    if (state)
+        kernel_estimates_plan(process, state);
     if (!state || kernel_table_add(&thread->kernels, handle, device, state))
         return state;
     kernel_state_close(state);
@@ -115,6 +118,15 @@ void thread_refresh_kernel(const struct process_state *process, struct thread_st
     thread_set_envelope(process, thread, state, (struct envelope){0});
 }
 
+void thread_take_estimates(const struct process_state *process, struct thread_state *thread,
+                           struct kernel_state *state)
+{
+    if (!state->awaits_compiler || !kernel_estimates_take(process, state))
+        return;
+    state->last.valid = false;
+    thread_set_envelope(process, thread, state, (struct envelope){0});
+}
+
 void thread_set_envelope(const struct process_state *process, struct thread_state *thread,
                          struct kernel_state *state, struct envelope envelope)
 {
@@ -123,8 +135,8 @@ void thread_set_envelope(const struct process_state *process, struct thread_stat
      * The warm path does not notice a changed attribute. That is safe, since the driver refuses the
      * launch and it is judged then. But a repair must come before the launch.
      */
-    const bool may_be_warm =
-        state->first_launch_done && !state->checks_pointers && !process->repairing;
+    const bool may_be_warm = state->first_launch_done && !state->checks_pointers &&
+                             !state->awaits_compiler && !process->repairing;
     kernel_table_find(&thread->kernels, state->handle, state->device)->envelope =
         may_be_warm ? envelope : (struct envelope){0};
 }

@@ -47,6 +47,10 @@ struct kernel_state *thread_kernel(const struct process_state *process, struct t
 void thread_refresh_kernel(const struct process_state *process, struct thread_state *thread,
                            struct kernel_state *state);
 
+/* Likewise, if the numbers that it awaits from a PTX compiler have come. The first call asks. */
+void thread_take_estimates(const struct process_state *process, struct thread_state *thread,
+                           struct kernel_state *state);
+
 /* Launches within the envelope then take the warm path, if they need no other check. */
 void thread_set_envelope(const struct process_state *process, struct thread_state *thread,
                          struct kernel_state *state, struct envelope envelope);

@@ -14,6 +14,8 @@ static const char *effect_of(const struct subject *subject, enum device_role rol
     if (role == ROLE_TARGET)
         return verdict->status ? "that device would refuse the call; this run is not affected"
                                : NULL;
+    if (role == ROLE_SIMULATED && verdict->status && launch && subject->too_late)
+        return "that device would refuse the launch; it ran here, as its PTX was not yet compiled";
     if (verdict->status && !launch)
         return "the call failed";
     if (verdict->status)

@@ -6,6 +6,7 @@
 #include "policy/rules/launch_judge.h"
 #include "shim/preload/calls/attributes.h"
 #include "shim/preload/calls/first_launch.h"
+#include "shim/preload/calls/late_launch.h"
 #include "shim/preload/calls/other_devices.h"
 #include "shim/preload/calls/pointers.h"
 #include "shim/preload/calls/refusal.h"
@@ -138,6 +139,25 @@ static enum answer check_launch(const struct process_state *process, struct thre
     return replaced ? ANSWER_FORWARD_CHANGED : ANSWER_FORWARD;
 }
 
+static void judge_late(const struct process_state *process, struct kernel_state *kernel,
+                       const struct launch *launch, size_t index, struct verdicts *verdicts)
+{
+    judge_and_advise(&(struct judged_launch){process, launch, kernel}, index,
+                     judged_device_at(process, kernel->device, index), verdicts);
+}
+
+static void keep_for_compiler(const struct process_state *process, const struct launch_call *call,
+                              enum answer answer, int32_t refusal)
+{
+    const bool is_changed = answer == ANSWER_FORWARD_CHANGED;
+    for (size_t i = 0; i < (is_changed ? call->changed.count : 1); i++) {
+        struct subject subject =
+            subject_of(call, is_changed ? &call->changed.items[i].launch : &call->request.launch);
+        subject.too_late = !refusal;
+        late_launch_add(process, call->kernel, &subject, judge_late);
+    }
+}
+
 static void note_outcome(struct kernel_state *kernel, bool runs)
 {
     if (kernel->has_run || (!runs && kernel->was_refused))
@@ -172,6 +192,7 @@ enum answer launch_before(struct launch_call *call)
     }
     log_mark(TALLY_CHECKED);
 
+    thread_take_estimates(process, thread, kernel);
     if (!kernel->first_launch_done)
         first_launch_check(process, kernel, call_api(&call->call));
     int32_t refusal = kernel->refusal;
@@ -179,6 +200,8 @@ enum answer launch_before(struct launch_call *call)
         refusal = pointers_check(process, kernel, call_api(&call->call), &call->request);
     const enum answer answer =
         refusal ? ANSWER_REFUSE : check_launch(process, thread, call, &refusal);
+    if (kernel->awaits_compiler)
+        keep_for_compiler(process, call, answer, refusal);
     if (!refusal)
         return answer;
     note_outcome(kernel, false);

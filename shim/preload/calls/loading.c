@@ -12,7 +12,9 @@ static void open_module(struct load_call *call)
     const void *caller = call_site(&call->call);
     call->module = call->path ? loaded_module_open_file(call->path, caller)
                               : loaded_module_open(call->original, caller);
-    if (!call->module)
+    if (call->module)
+        call->module->jit = call->jit_line;
+    else
         log_out_of_memory();
 }
 
@@ -21,6 +23,8 @@ enum answer load_before(struct load_call *call)
     call->original = call->image;
     call->process = call_process(&call->call);
     const struct options *options = call->process ? call->process->options : NULL;
+    if (options && judged_device_count(call->process, false) > 1)
+        call->jit_line = jit_line_of(call->jit.count, call->jit.options, call->jit.values);
     /* Otherwise the bytes are not touched until the driver has accepted them. */
     if (!options || (!call->image && !call->path) ||
         (options->fallback == FALLBACK_OFF && !options->substitution_count &&

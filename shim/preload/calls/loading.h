@@ -9,6 +9,12 @@ struct load_call {
     enum handle_kind kind;
     const void *image; /* load_before() may put a replacement here */
     const char *path;  /* for a load from a file, in place of the image */
+    struct {
+        unsigned int count;
+        const CUjit_option *options;
+        void *const *values;
+    } jit;
+    struct jit_line jit_line; /* the same, read before the driver writes its answers over them */
     const void *original;
     struct loaded_module *module;
     const struct process_state *process;

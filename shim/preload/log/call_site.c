@@ -9,6 +9,7 @@
 #include "policy/base/words.h"
 #include "shim/common/record/frames.h"
 #include "shim/common/system/path.h"
+#include "shim/preload/base/thread_local.h"
 #include "shim/preload/log/python.h"
 #include "shim/preload/log/symbols.h"
 
@@ -70,9 +71,21 @@ static _Unwind_Reason_Code add_return(struct _Unwind_Context *frame, void *conte
                : _URC_END_OF_STACK;
 }
 
+static THREAD_LOCAL const struct call_site *resumed;
+
+void call_site_resume(const struct call_site *site)
+{
+    resumed = site;
+}
+
 struct call_site *call_site_open(size_t depth)
 {
     struct call_site *site = calloc(1, sizeof *site);
+    if (site && resumed) {
+        memcpy(site->returns, resumed->returns, sizeof site->returns);
+        site->return_count = resumed->return_count;
+        return site;
+    }
     struct unwinding unwinding = {.site = site, .depth = depth};
     if (site && object_at((uintptr_t)add_return, &unwinding.ours))
         _Unwind_Backtrace(add_return, &unwinding);

@@ -32,3 +32,6 @@ void call_site_object(struct text *out, const struct call_site *site);
 
 /* Fills in `frames`, leaving out the stubs that nvcc made for `symbol`. One thread at a time. */
 void call_site_describe(struct call_site *site, const char *symbol);
+
+/* Until it is called with NULL, call_site_open() gives this site's returns on this thread. */
+void call_site_resume(const struct call_site *site);

@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include "shim/preload/base/thread_local.h"
 #include "shim/preload/log/writer.h"
 
 /* pytest sets this to "NODE-ID (PHASE)". */
@@ -12,9 +14,20 @@
 /* shim/python/pytest_cuvet.py sets this to a file, which it reads after each phase of a test. */
 #define FINDINGS_VARIABLE "CUVET_PYTEST_FINDINGS"
 
+static THREAD_LOCAL const char *resumed;
+
+static int held = -1; /* that file, with a shared lock */
+
+void pytest_resume(const char *test)
+{
+    resumed = test;
+}
+
 /* Empty outside a test. */
 static struct span current_test(void)
 {
+    if (resumed)
+        return span_of(resumed, strlen(resumed));
     const char *value = getenv(TEST_VARIABLE);
     const char *phase = value ? strrchr(value, ' ') : NULL;
     return phase ? span_of(value, (size_t)(phase - value)) : span_of("", 0);
@@ -52,4 +65,20 @@ void pytest_pass_on(const struct finding *finding)
     if (fd >= 0)
         close(fd);
     text_close(&text);
+}
+
+void pytest_hold(void)
+{
+    const char *path = secure_getenv(FINDINGS_VARIABLE);
+    held = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (held >= 0)
+        flock(held, LOCK_SH);
+}
+
+void pytest_release(void)
+{
+    if (held < 0)
+        return;
+    flock(held, LOCK_UN); /* a forked child may have the descriptor too */
+    close(held);
 }

@@ -14,3 +14,10 @@ bool pytest_is_current(const char *test);
 
 /* Gives a failing finding to the plugin of `pytest --cuvet`, if there is one. */
 void pytest_pass_on(const struct finding *finding);
+
+/* Until it is called with NULL, this test counts as running on this thread. It may be empty. */
+void pytest_resume(const char *test);
+
+/* Between the two, that plugin waits before it reads a test's findings. One thread at a time. */
+void pytest_hold(void);
+void pytest_release(void);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "policy/base/words.h"
+#include "shim/preload/base/thread_local.h"
 
 /* Weak, and not looked up, since dlsym() takes the loader's lock. All of them only read. */
 #define FROM_PYTHON extern __attribute__((weak, visibility("default")))
@@ -140,8 +141,47 @@ static bool visit_frame(const struct layout *layout, const char *frame, python_v
     return more;
 }
 
+/* For each frame: its line, and then its function and its file, each with its NUL. */
+static THREAD_LOCAL const struct text *resumed;
+
+static bool keep_frame(void *kept, const char *function, const char *file, int32_t line)
+{
+    text_append(kept, &line, sizeof line);
+    text_append(kept, function, strlen(function) + 1);
+    text_append(kept, file, strlen(file) + 1);
+    return true;
+}
+
+void python_keep(struct text *kept)
+{
+    python_frames(keep_frame, kept);
+    python_frames_of_backward(keep_frame, kept);
+}
+
+void python_resume(const struct text *kept)
+{
+    resumed = kept;
+}
+
+static void visit_resumed(python_visitor *visit, void *context)
+{
+    for (size_t at = 0; !resumed->failed && at < resumed->size;) {
+        int32_t line;
+        memcpy(&line, resumed->data + at, sizeof line);
+        const char *function = resumed->data + at + sizeof line;
+        const char *file = function + strlen(function) + 1;
+        if (!visit(context, function, file, line))
+            break;
+        at = (size_t)(file - resumed->data) + strlen(file) + 1;
+    }
+}
+
 void python_frames(python_visitor *visit, void *context)
 {
+    if (resumed) {
+        visit_resumed(visit, context);
+        return;
+    }
     const struct layout *layout = running_layout();
     if (!layout)
         return;
@@ -219,7 +259,8 @@ void python_frames_of_backward(python_visitor *visit, void *context)
 {
     char name[17] = "";
     prctl(PR_GET_NAME, name);
-    const struct layout *layout = words_start(name, "pt_autograd_") ? running_layout() : NULL;
+    const struct layout *layout =
+        !resumed && words_start(name, "pt_autograd_") ? running_layout() : NULL;
     const int memory = layout ? open("/proc/self/mem", O_RDONLY | O_CLOEXEC) : -1;
     if (memory < 0)
         return;

@@ -20,3 +20,9 @@ void python_frames(python_visitor *visit, void *context);
  * the one that called backward() and is waiting for it. Anywhere else it does nothing.
  */
 void python_frames_of_backward(python_visitor *visit, void *context);
+
+/* Appends what those two would give now, in a form for python_resume(). */
+void python_keep(struct text *kept);
+
+/* Until it is called with NULL, python_frames() gives the kept frames on this thread. */
+void python_resume(const struct text *kept);

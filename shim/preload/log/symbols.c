@@ -49,6 +49,31 @@ static struct span first_bytes(const struct loaded_object *object)
     return span_of("", 0);
 }
 
+/* Its one segment leads to its copy of the first bytes. */
+struct copied_object {
+    struct loaded_object object;
+    ElfW(Phdr) segment;
+    char bytes[IDENTIFYING_BYTES];
+    char name[];
+};
+
+struct loaded_object *symbols_copy_object(const struct loaded_object *object)
+{
+    const size_t name_size = strlen(object->name) + 1;
+    struct copied_object *copy = malloc(sizeof *copy + name_size);
+    if (!copy)
+        return NULL;
+    const struct span bytes = first_bytes(object);
+    memcpy(copy->bytes, bytes.data, bytes.size);
+    memcpy(copy->name, object->name, name_size);
+    copy->segment = (ElfW(Phdr)){.p_type = PT_LOAD,
+                                 .p_flags = PF_R,
+                                 .p_vaddr = (uintptr_t)copy->bytes - object->bias,
+                                 .p_filesz = bytes.size};
+    copy->object = (struct loaded_object){copy->name, object->bias, &copy->segment, 1};
+    return &copy->object;
+}
+
 static uint64_t object_hash(const struct loaded_object *object)
 {
     const struct span bytes = first_bytes(object);

@@ -10,6 +10,9 @@
 /* The answer is good until the next call. */
 const struct places *symbols_at(const struct loaded_object *object, uintptr_t address);
 
+/* A copy to free(), which serves symbols_at() even after the object is unloaded. May be NULL. */
+struct loaded_object *symbols_copy_object(const struct loaded_object *object);
+
 /* Gives back the memory and mappings that the calls so far have used, except for their answers. */
 void symbols_release(void);
 

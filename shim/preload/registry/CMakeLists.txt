@@ -1,1 +1,1 @@
-folder_library(LINKS policy_code policy_fallback shim_common_binary shim_common_driver shim_preload_log)
+folder_library(LINKS policy_code policy_fallback shim_common_binary shim_common_compiler shim_common_driver shim_preload_log)

@@ -128,6 +128,7 @@ static void image_free(struct code_image *image)
 
 static void kernel_free(struct loaded_kernel *kernel)
 {
+    free(kernel->estimates);
     free(kernel->setter);
     free(kernel);
 }

@@ -10,6 +10,7 @@
 
 #include "policy/fallback/fallback.h"
 #include "policy/rules/kernel_judge.h"
+#include "shim/common/compiler/jit_line.h"
 
 /* Who last lowered a kernel's dynamic shared memory limit. */
 struct limit_setter {
@@ -28,6 +29,7 @@ struct loaded_kernel {
     _Atomic uint32_t asked;      /* what the program has asked about it: a set of enum question */
     _Atomic bool announced;      /* its fallback or substitute has been logged */
     struct limit_setter *setter; /* under the lock */
+    _Atomic(struct estimates *) estimates; /* NULL until they are asked for */
     UT_hash_handle hh;
     char symbol[];
 };
@@ -40,6 +42,7 @@ struct loaded_module {
     struct code_module code;   /* no entries if its bytes could not be had */
     struct text copy;          /* the bytes, if they lay where the program may free them */
     struct text source;        /* "path:line" of its one kernel, if it was compiled at run time */
+    struct jit_line jit;       /* the options with which it was loaded */
     _Atomic(struct code_image *) *images;
     _Atomic(struct code_image *) fault_image;
 
@@ -49,6 +52,7 @@ struct loaded_module {
     bool lowered_for_all; /* no device runs the original */
 
     struct loaded_kernel *kernels; /* under the lock */
+    struct shared_ptx *ptx_in_use; /* under the lock */
     struct handle *handles;        /* under the lock */
 };
 

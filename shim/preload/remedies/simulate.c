@@ -2,6 +2,7 @@
 
 #include "policy/base/framework.h"
 #include "shim/preload/cache/thread_state.h"
+#include "shim/preload/registry/estimates.h"
 #include "shim/preload/registry/memory_map.h"
 #include "shim/preload/registry/object_names.h"
 
@@ -79,6 +80,13 @@ static const struct kernel_facts *simulated_facts(const struct call *call, const
     if (!state || state->judged_count <= JUDGED_SIMULATED)
         return NULL;
     thread_refresh_kernel(process, thread, state);
+    if (state->code[JUDGED_SIMULATED].awaits_compiler)
+        thread_take_estimates(process, thread, state);
+    /* The answer must hold for later launches. That device's driver would compile here too. */
+    if (state->code[JUDGED_SIMULATED].awaits_compiler) {
+        estimates_wait(state->info.kernel->estimates);
+        thread_take_estimates(process, thread, state);
+    }
     return &state->code[JUDGED_SIMULATED].facts;
 }
 
