@@ -1,6 +1,4 @@
 /* What the stand-ins of NVIDIA's libraries report in a dry run. They make their own verdicts. */
-#include <stdio.h>
-
 #include "shim/common/driver/standin.h"
 #include "shim/preload/calls/judging.h"
 #include "shim/preload/calls/other_devices.h"
@@ -28,13 +26,10 @@ void cuvet_dry_run_type(const char *api, const char *library, const char *name, 
     call_leave(&call, CUDA_SUCCESS);
 }
 
-void cuvet_dry_run_unjudged(const char *library)
+void cuvet_dry_run_unjudged(const char *sentence, const char *replaced)
 {
-    const struct call call = call_enter(library, NULL);
-    char sentence[96];
-    snprintf(sentence, sizeof sentence, "%s was a stand-in: its own launches were not judged",
-             library);
+    const struct call call = call_enter("a library's call", NULL);
     if (call_process(&call)) /* which starts the log */
-        log_unchecked(sentence);
+        log_unchecked_instead(sentence, replaced);
     call_leave(&call, CUDA_SUCCESS);
 }

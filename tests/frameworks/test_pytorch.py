@@ -27,6 +27,7 @@ def test_models_of_each_kind_train_and_infer():
         "packed": [10, 16],
         "ctc": "CudnnCtcLossBackward0",
         "attention": ATTENTION,
+        "saved_plan": [0, 4096],
         "graph": [8, 3, 3, 3],
         "linear_algebra": [40, 1600, 40, 1600, 1600, 1280, 20, 1600, 160, 160, 1, 40, 1280],
         "fft": [[4, 30, 33], [4, 30, 64]],
@@ -61,4 +62,6 @@ def test_torchrun_trains_with_ddp_on_two_devices():
     assert_all_modelled(result)
     ranks = [summary for summary in result.of_type("summary") if summary["launches"]]
     assert len(ranks) == 2
-    assert "NCCL was a stand-in: its own launches were not judged" in ranks[0]["unchecked"]
+    assert ranks[0]["unchecked"] == [
+        "cuBLAS, cuBLASLt, cuDNN and NCCL were stand-ins: their own launches were not judged"
+    ]

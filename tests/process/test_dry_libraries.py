@@ -212,6 +212,17 @@ both(lambda rank, s, g, comm: nccl.ncclAllReduce(s, g, two, 2, 0, comm, None))
     assert (troubles(result), list(tmp_path.iterdir())) == ([], [])
 
 
+def test_ranks_that_disagree_on_a_size_are_told_at_once():
+    script = """
+nccl, comms, x = CDLL("libnccl.so.2"), (c_void_p * 2)(), upload(1, 2)
+nccl.ncclCommInitAll(comms, 2, None)
+for comm, count in zip(comms, (2, 0)):
+    nccl.ncclBroadcast(x, x, c_size_t(count), 2, 0, c_void_p(comm), None)
+"""
+    (message,) = troubles(python("a100,a100", script, timeout=30))
+    assert message.startswith("the ranks disagree on the size of an NCCL message")
+
+
 def test_nvml_lists_hidden_devices_and_agrees_with_cuda():
     script = """
 import os, pynvml as ml

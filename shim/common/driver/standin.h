@@ -73,8 +73,11 @@ void cuvet_dry_run_verdicts(const char *api, const char *library, int32_t gpu,
 /* Exported by libcuvet.so: that library, called `name`, computes in this enum type_family. */
 void cuvet_dry_run_type(const char *api, const char *library, const char *name, int32_t family);
 
-/* Exported by libcuvet.so: a stand-in took the place of launches by a library such as "cuBLAS". */
-void cuvet_dry_run_unjudged(const char *library);
+/*
+ * Exported by libcuvet.so: `sentence` names the libraries whose launches a stand-in has taken the
+ * place of. It replaces the one that was given last.
+ */
+void cuvet_dry_run_unjudged(const char *sentence, const char *replaced);
 
 /* Exported by libcuvet.so, and called with no lock held. It may fill the rows, or end the process.
  */

@@ -2,8 +2,11 @@
  * The models of cuDNN's graph API. Every graph has two engines: the first asks for the workspace
  * that cuDNN's own first choice would, and the fallback for none.
  */
+#include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "policy/base/text.h"
 #include "shim/dryrun/libraries/constants.h"
 #include "shim/dryrun/libraries/dnn_descriptor.h"
 #include "shim/dryrun/libraries/dnn_sizes.h"
@@ -14,6 +17,14 @@ enum {
     FALLBACK_ENGINE,
     ENGINE_COUNT
 };
+
+/* Our own attribute of a plan: the size of its workspace, then the ids of the tensors it writes. */
+enum {
+    PLAN_SUMMARY = -1
+};
+
+/* A plan that is saved holds that summary. The real cuDNN refuses it. */
+#define SAVED_PLAN_START "{\"cuvet_dry_run_plan\":["
 
 /* The attributes of operations that name a tensor which they write. */
 static const int32_t outputs[] = {
@@ -105,13 +116,18 @@ static bool set_child(struct descriptor *descriptor, int32_t name, const struct 
     return descriptor_set(descriptor, name, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, (const void *)&child);
 }
 
-static bool set_workspace(struct descriptor *descriptor, int32_t name,
-                          const struct descriptor *configuration)
+static int64_t workspace_of(const struct descriptor *configuration)
 {
     const struct descriptor *engine =
         descriptor_child(configuration, CUDNN_ATTR_ENGINECFG_ENGINE, 0);
     const bool first = descriptor_number(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX, 0) == FIRST_ENGINE;
-    return set_number(descriptor, name, first ? graph_workspace(graph_of(configuration)) : 0);
+    return first ? graph_workspace(graph_of(configuration)) : 0;
+}
+
+static bool set_workspace(struct descriptor *configuration)
+{
+    return set_number(configuration, CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE,
+                      workspace_of(configuration));
 }
 
 static bool choose_engine(struct descriptor *heuristic)
@@ -127,7 +143,7 @@ static bool choose_engine(struct descriptor *heuristic)
         set_number(engine, CUDNN_ATTR_ENGINE_GLOBAL_INDEX,
                    fallback ? FALLBACK_ENGINE : FIRST_ENGINE) &&
         set_child(configuration, CUDNN_ATTR_ENGINECFG_ENGINE, engine) &&
-        set_workspace(configuration, CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE, configuration) &&
+        set_workspace(configuration) &&
         set_child(heuristic, CUDNN_ATTR_ENGINEHEUR_RESULTS, configuration);
     descriptor_release(configuration);
     descriptor_release(engine);
@@ -144,6 +160,56 @@ static enum outcome judge_graph(struct call *call, const struct descriptor *grap
             outcome = type_judge(call, tensor_at(operation, at->name).type);
     }
     return outcome;
+}
+
+static bool save_plan(struct descriptor *plan)
+{
+    const struct descriptor *configuration =
+        descriptor_child(plan, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, 0);
+    struct text json = {0};
+    text_printf(&json, SAVED_PLAN_START "%" PRId64, workspace_of(configuration));
+    const struct descriptor *operation;
+    for (int64_t i = 0; (operation = operation_at(graph_of(configuration), i)); i++) {
+        for (size_t k = 0; k < COUNT_OF(outputs); k++) {
+            const struct descriptor *tensor = descriptor_child(operation, outputs[k], 0);
+            if (tensor)
+                text_printf(&json, ",%" PRId64,
+                            descriptor_number(tensor, CUDNN_ATTR_TENSOR_UNIQUE_ID, 0));
+        }
+    }
+    text_puts(&json, "]}");
+    const char *saved = text_string(&json);
+    const bool ok =
+        !json.failed && descriptor_set(plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION,
+                                       CUDNN_TYPE_CHAR, (int64_t)strlen(saved), saved);
+    text_close(&json);
+    return ok;
+}
+
+static enum outcome load_plan(const struct call *call, struct descriptor *plan)
+{
+    const struct attribute *saved =
+        descriptor_find(plan, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION);
+    if (!saved)
+        return BAD_ARGUMENT;
+    const size_t size = (size_t)saved->count, start = strlen(SAVED_PLAN_START);
+    if (size <= start || memcmp(saved->elements, SAVED_PLAN_START, start) != 0)
+        return call_unmodelled(call, "of a plan that was saved on a GPU");
+    char *json = strndup(saved->elements, size);
+    int64_t *numbers = calloc(size, sizeof *numbers);
+    bool ok = json && numbers;
+    if (ok) {
+        int64_t count = 0;
+        char *at = json + start - 1;
+        do
+            numbers[count++] = strtoll(at + 1, &at, 10);
+        while (*at == ',');
+        ok = descriptor_set(plan, PLAN_SUMMARY, CUDNN_TYPE_INT64, count, numbers) &&
+             set_number(plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, numbers[0]);
+    }
+    free(numbers);
+    free(json);
+    return ok ? DONE : NO_MEMORY;
 }
 
 enum outcome cudnn_create(struct call *call)
@@ -178,15 +244,13 @@ enum outcome cudnn_finalize(struct call *call)
         ok = choose_engine(descriptor);
         break;
     case CUDNN_BACKEND_ENGINECFG_DESCRIPTOR:
-        ok = set_workspace(descriptor, CUDNN_ATTR_ENGINECFG_WORKSPACE_SIZE, descriptor);
+        ok = set_workspace(descriptor);
         break;
     case CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR:
-        if (descriptor_find(descriptor, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION))
-            return call_unmodelled(call, "of a plan that was saved as JSON");
-        ok =
-            set_workspace(descriptor, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE,
-                          descriptor_child(descriptor, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, 0));
-        break;
+        if (descriptor_find(descriptor, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG) &&
+            !save_plan(descriptor))
+            return NO_MEMORY;
+        return load_plan(call, descriptor);
     default:
         break;
     }
@@ -216,15 +280,13 @@ enum outcome cudnn_get(struct call *call)
     const int64_t wanted = elements ? call_long(call, "wanted") : 0;
     if (!descriptor || wanted < 0 || (attribute && attribute->type != type))
         return BAD_ARGUMENT;
-    if (name == CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION)
-        return call_unmodelled(call, "for a plan as JSON");
 
     const int64_t held = attribute ? attribute->count : 0, given = min64(held, wanted);
     call_put_long(call, "count", wanted ? given : held);
     if (type != CUDNN_TYPE_BACKEND_DESCRIPTOR) {
-        if (attribute && given)
+        if (attribute && elements && given)
             memcpy(elements, attribute->elements, (size_t)given * attribute_element_size(type));
-        else if (wanted)
+        else if (elements && wanted)
             memset(elements, 0, attribute_element_size(type));
         return DONE;
     }
@@ -240,31 +302,18 @@ enum outcome cudnn_get(struct call *call)
     return DONE;
 }
 
-/* A virtual tensor is in no pack. */
-static void mark_written(struct call *call, const struct descriptor *pack,
-                         const struct descriptor *tensor)
-{
-    const int64_t id = descriptor_number(tensor, CUDNN_ATTR_TENSOR_UNIQUE_ID, 0);
-    for (int64_t i = 0; i < descriptor_count(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS); i++) {
-        if (descriptor_number(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, i) == id)
-            call_written(call,
-                         (void *)descriptor_number(pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, i));
-    }
-}
-
 enum outcome cudnn_execute(struct call *call)
 {
-    const struct descriptor *pack = call_pointer(call, "pack");
-    const struct descriptor *graph = graph_of(
-        descriptor_child(call_pointer(call, "plan"), CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, 0));
-    if (!graph || !pack)
+    const struct descriptor *pack = call_pointer(call, "pack"), *plan = call_pointer(call, "plan");
+    if (!descriptor_find(plan, PLAN_SUMMARY) || !pack)
         return BAD_ARGUMENT;
-    const struct descriptor *operation;
-    for (int64_t i = 0; (operation = operation_at(graph, i)); i++) {
-        for (size_t k = 0; k < COUNT_OF(outputs); k++) {
-            const struct descriptor *tensor = descriptor_child(operation, outputs[k], 0);
-            if (tensor)
-                mark_written(call, pack, tensor);
+    /* A virtual tensor is in no pack. */
+    for (int64_t i = 0; i < descriptor_count(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS); i++) {
+        const int64_t id = descriptor_number(pack, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, i);
+        for (int64_t k = 1; k < descriptor_count(plan, PLAN_SUMMARY); k++) {
+            if (descriptor_number(plan, PLAN_SUMMARY, k) == id)
+                call_written(call, (void *)descriptor_number(
+                                       pack, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, i));
         }
     }
     call->launches = true;

@@ -1,5 +1,6 @@
 #include "shim/dryrun/libraries/mailbox.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -22,7 +23,7 @@ enum {
 struct mailbox {
     int fd;
     int32_t rank, ranks;
-    bool broken;
+    bool broken, sizes_differ;
     struct {
         int64_t sent, received; /* offsets in the rings */
     } peers[][LANE_COUNT];
@@ -88,8 +89,7 @@ bool mailbox_send(struct mailbox *mailbox, enum lane lane, int32_t to, const voi
     const int64_t place =
         take_place(mailbox, lane, mailbox->rank, to, &mailbox->peers[to][lane].sent, size);
     const uint64_t header = size + 1;
-    return !mailbox->broken &&
-           pwrite(mailbox->fd, data, size, place + (int64_t)sizeof header) == (ssize_t)size &&
+    return pwrite(mailbox->fd, data, size, place + (int64_t)sizeof header) == (ssize_t)size &&
            pwrite(mailbox->fd, &header, sizeof header, place) == sizeof header;
 }
 
@@ -101,11 +101,13 @@ bool mailbox_receive(struct mailbox *mailbox, enum lane lane, int32_t from, void
     uint64_t header = 0;
     /* A header that is being written may be read in part, so only the right one ends the wait. */
     for (int wrong = 0; !mailbox->broken && header != size + 1; wrong += header != 0) {
-        mailbox->broken = pread(mailbox->fd, &header, sizeof header, place) < 0 || wrong > 1 ||
-                          time(NULL) > deadline;
+        mailbox->sizes_differ = wrong > 1;
+        mailbox->broken = pread(mailbox->fd, &header, sizeof header, place) < 0 ||
+                          mailbox->sizes_differ || time(NULL) > deadline;
         if (header != size + 1)
             usleep(POLL_MICROSECONDS);
     }
+    errno = mailbox->sizes_differ ? EMSGSIZE : 0;
     return !mailbox->broken &&
            pread(mailbox->fd, data, size, place + (int64_t)sizeof header) == (ssize_t)size &&
            fallocate(mailbox->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, place,

@@ -8,7 +8,7 @@
 
 enum {
     LARGEST_MESSAGE = 1 << 20,
-    PATIENCE_SECONDS = 60
+    PATIENCE_SECONDS = 600 /* as PyTorch waits for a rank */
 };
 
 /* Messages keep their order within a lane. */
@@ -27,6 +27,9 @@ void mailbox_close(struct mailbox *mailbox);
 bool mailbox_send(struct mailbox *mailbox, enum lane lane, int32_t to, const void *data,
                   size_t size);
 
-/* False if the message has another size, or does not come. After that nothing is waited for. */
+/*
+ * False if the message does not come, or with EMSGSIZE if it has another size. After that nothing
+ * is waited for.
+ */
 bool mailbox_receive(struct mailbox *mailbox, enum lane lane, int32_t from, void *data,
                      size_t size);

@@ -2,6 +2,7 @@
  * The models of NCCL. Reductions compute nothing. Small broadcasts, gathers and sends do carry
  * their bytes, because frameworks exchange sizes, shapes and pickled objects with them.
  */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
@@ -51,6 +52,14 @@ static void say_undelivered(void)
                  "a small NCCL message was not delivered, so its receiver has no data. In a dry "
                  "run all ranks must be on one machine, share TMPDIR, and send within %d s",
                  PATIENCE_SECONDS);
+}
+
+static void say_sizes_differ(void)
+{
+    static atomic_bool said;
+    trouble_once(&said, "the ranks disagree on the size of an NCCL message, perhaps because no "
+                        "kernel computed it. For PyTorch's object collectives, use "
+                        "init_process_group(\"cpu:gloo,cuda:nccl\")");
 }
 
 static enum outcome join(const struct call *call, struct communicator wanted, struct handle **made)
@@ -210,6 +219,8 @@ static void finish_receives(struct call *call)
                                                           receive->from, message, size + 1);
         if (delivered)
             cuvet_dry_run_copy(receive->to, message, size);
+        else if (errno == EMSGSIZE)
+            say_sizes_differ();
         else
             say_undelivered();
         if (!delivered || !message[size])
@@ -323,7 +334,9 @@ enum outcome nccl_move(struct call *call)
     };
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
     cuStreamIsCapturing(call->stream, &capture);
-    if (transfer.size && transfer.size < LARGEST_MESSAGE && !capture)
+    /* An empty collective is carried too, since another rank may not think that it is empty. */
+    const bool is_collective = !call_named(call, "Send") && !call_named(call, "Recv");
+    if ((transfer.size || is_collective) && transfer.size < LARGEST_MESSAGE && !capture)
         transfer.mailbox = communicator->mailbox;
     call->launches = true;
 

@@ -1,5 +1,6 @@
 #include "shim/dryrun/libraries/real_code.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "policy/rules/code.h"
@@ -62,27 +63,30 @@ enum outcome real_code_judge(const struct call *call, CUdevice device)
     if (!profile || device >= MOST_DEVICES || passed[library->id][device] == library)
         return DONE;
 
+    struct verdicts *verdicts = calloc(1, sizeof *verdicts); /* the caller's stack may be small */
+    if (!verdicts)
+        return NO_MEMORY;
     struct text path = {0};
     struct elf_copy copy;
-    struct verdicts verdicts = {.count = 0};
     path_of_code(library, &path);
-    if (!elf_copy_open(text_string(&path), &copy, NULL) || !judge_file(&copy, profile, &verdicts)) {
-        verdicts.count = 0;
-        verdicts_add_unknown(&verdicts, RULE_NO_KERNEL_IMAGE, "the library's own code");
+    if (!elf_copy_open(text_string(&path), &copy, NULL) || !judge_file(&copy, profile, verdicts)) {
+        verdicts->count = 0;
+        verdicts_add_unknown(verdicts, RULE_NO_KERNEL_IMAGE, "the library's own code");
     }
     /* The rules' fixes are for those who can rebuild the code. */
-    for (size_t i = 0; i < verdicts.count; i++) {
-        verdict_say(&verdicts.items[i], " (%s)", text_string(&path));
-        verdicts.items[i].fix[0] = '\0';
-        verdict_fix(&verdicts.items[i], "install a build of %s that has code for sm_%d",
+    for (size_t i = 0; i < verdicts->count; i++) {
+        verdict_say(&verdicts->items[i], " (%s)", text_string(&path));
+        verdicts->items[i].fix[0] = '\0';
+        verdict_fix(&verdicts->items[i], "install a build of %s that has code for sm_%d",
                     library_name(library->id), profile->arch);
     }
     elf_copy_close(&copy);
     text_close(&path);
 
-    report_verdicts(call, device, &verdicts);
-    if (verdicts_status(&verdicts))
-        return NO_CODE;
-    passed[library->id][device] = library;
-    return DONE;
+    report_verdicts(call, device, verdicts);
+    const bool has_code = !verdicts_status(verdicts);
+    free(verdicts);
+    if (has_code)
+        passed[library->id][device] = library;
+    return has_code ? DONE : NO_CODE;
 }

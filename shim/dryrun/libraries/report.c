@@ -1,7 +1,9 @@
 #include "shim/dryrun/libraries/report.h"
 
+#include <pthread.h>
 #include <string.h>
 
+#include "policy/base/text.h"
 #include "shim/common/driver/standin.h"
 
 #pragma weak cuvet_dry_run_verdicts
@@ -23,10 +25,34 @@ void report_type(const struct call *call, enum type_family family)
                            family);
 }
 
+/* `libraries` has a bit for each. */
+static void say_unjudged(struct text *sentence, uint32_t libraries)
+{
+    const bool several = libraries & (libraries - 1);
+    for (enum library_id id = 0; libraries >> id; id++) {
+        const uint32_t later = libraries >> id >> 1;
+        const char *separator = later & (later - 1) ? ", " : later ? " and " : "";
+        if (libraries >> id & 1)
+            text_printf(sentence, "%s%s", library_name(id), separator);
+    }
+    text_puts(sentence, several ? " were stand-ins: their" : " was a stand-in: its");
+    text_puts(sentence, " own launches were not judged");
+}
+
 void report_launches(const struct call *call)
 {
-    static atomic_bool said[LIBRARY_COUNT];
-    const enum library_id id = call->export->library->id;
-    if (cuvet_dry_run_unjudged && !atomic_exchange(&said[id], true))
-        cuvet_dry_run_unjudged(library_name(id));
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static _Atomic uint32_t named;
+    const uint32_t library = 1U << call->export->library->id;
+    if (!cuvet_dry_run_unjudged || named & library)
+        return;
+    struct text before = {0}, after = {0};
+    pthread_mutex_lock(&lock);
+    say_unjudged(&before, named);
+    named |= library;
+    say_unjudged(&after, named);
+    cuvet_dry_run_unjudged(text_string(&after), text_string(&before));
+    pthread_mutex_unlock(&lock);
+    text_close(&before);
+    text_close(&after);
 }

@@ -72,10 +72,15 @@ void log_out_of_memory(void)
 
 void log_unchecked(const char *what)
 {
+    log_unchecked_instead(what, NULL);
+}
+
+void log_unchecked_instead(const char *what, const char *replaced)
+{
     struct saved_state saved;
     if (!writer_enter(&saved))
         return;
-    writer_unchecked(what);
+    writer_unchecked(what, replaced);
     writer_leave(&saved);
 }
 

@@ -20,6 +20,9 @@ void log_out_of_memory(void);
 /* Lists something under the summary's `unchecked` without writing a record. */
 void log_unchecked(const char *what);
 
+/* The same, in the place of an earlier entry that `what` includes. */
+void log_unchecked_instead(const char *what, const char *replaced);
+
 /*
  * Fills in the launch and allocation counts and the lists of kernels (as symbols) of a summary,
  * and hands it to `write`. Called with the log's lock not held.

@@ -148,8 +148,15 @@ static bool note_unchecked(const char *what)
     return add_unchecked(what);
 }
 
-void writer_unchecked(const char *what)
+void writer_unchecked(const char *what, const char *replaced)
 {
+    for (size_t i = 0; replaced && i < unchecked.count && i < MOST_UNCHECKED; i++) {
+        char *copy = strcmp(unchecked.items[i], replaced) ? NULL : strdup(what);
+        if (copy) {
+            free((void *)unchecked.items[i]);
+            unchecked.items[i] = copy;
+        }
+    }
     note_unchecked(what);
 }
 

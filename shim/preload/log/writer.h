@@ -30,7 +30,7 @@ void writer_put_event(const struct event *event);
 
 /* As log_trouble() and log_unchecked(). */
 void writer_trouble(const char *message);
-void writer_unchecked(const char *what);
+void writer_unchecked(const char *what, const char *replaced);
 
 /* The strings are good for the state of the process; the array, until writer_leave(). */
 struct name_list writer_unchecked_list(void);

@@ -1,6 +1,7 @@
 """Small PyTorch models of each kind, trained and evaluated."""
 
 import os
+from ctypes import CDLL, byref, c_long, c_void_p
 
 import torch
 import torch.nn.functional as F
@@ -119,6 +120,19 @@ def case_attention():
         result.sum().backward()
         nodes[name] = type(result.grad_fn).__name__
     return nodes
+
+
+def case_saved_plan():
+    """A plan of cuDNN's as JSON, as XLA keeps it: the status of loading it, and its workspace."""
+    cudnn = CDLL("libcudnn.so.9")
+    plan_kind, json_attribute, workspace_attribute, char, int64 = 5, 405, 402, 24, 3
+    plan, workspace, one = c_void_p(), c_long(), c_long(1)
+    saved = b'{"cuvet_dry_run_plan":[4096,7]}'
+    cudnn.cudnnBackendCreateDescriptor(plan_kind, byref(plan))
+    cudnn.cudnnBackendSetAttribute(plan, json_attribute, char, c_long(len(saved)), saved)
+    status = cudnn.cudnnBackendFinalize(plan)
+    cudnn.cudnnBackendGetAttribute(plan, workspace_attribute, int64, one, None, byref(workspace))
+    return [status, workspace.value]
 
 
 def case_graph():
