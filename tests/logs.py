@@ -61,6 +61,10 @@ def audited(kind, /, **fields):
     return {"schema": 1, "type": kind, **fields}
 
 
+def verdict(device, result, reason="why", **fields):
+    return audited("verdict", device=device, result=result, reason=reason, **fields)
+
+
 def support(path, kernel, **statuses):
     devices = [{"name": name, "status": status} for name, status in statuses.items()]
     return audited("support", object=path, kernel=kernel, devices=devices)

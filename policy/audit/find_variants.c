@@ -40,8 +40,7 @@ struct arch_mark arch_mark_first(const char *name)
     return (struct arch_mark){0};
 }
 
-/* CUTLASS builds a kernel from parts named for older architectures, so the newest one counts. */
-static int32_t named_arch(const char *symbol)
+int32_t arch_newest_named(const char *symbol)
 {
     int32_t newest = 0;
     for (struct arch_mark mark; (mark = arch_mark_first(symbol)).arch;
@@ -176,7 +175,7 @@ static void find_newest_named(const struct library *library, int32_t newest[AUDI
 {
     for (const struct audit_kernel *kernel = library->kernels; kernel; kernel = kernel->hh.next) {
         const uint64_t works = working_on(library, kernel);
-        const int32_t named = works ? named_arch(kernel->symbol) : 0;
+        const int32_t named = works ? arch_newest_named(kernel->symbol) : 0;
         for (size_t i = 0; named && i < library->plan->device_count; i++)
             if (works >> i & 1 && named > newest[i] && named <= library->plan->devices[i].arch)
                 newest[i] = named;
@@ -188,6 +187,12 @@ static void families_close(struct library *library, struct families *families)
     library->failed |= families->failed;
     TABLE_CLOSE(families->table, free);
     text_close(&families->key);
+}
+
+/* PyTorch's host code picks the width of the vectors by architecture, in extensions too. */
+static bool is_picked_by_arch(const char *symbol)
+{
+    return words_start(symbol, "_ZN2at6native29vectorized_elementwise_kernelILi");
 }
 
 void variants_find(struct library *library)
@@ -202,9 +207,10 @@ void variants_find(struct library *library)
         const uint64_t lacking = lacking_on(library, kernel);
         if (!lacking)
             continue;
-        const int32_t named = named_arch(kernel->symbol);
+        const int32_t named = arch_newest_named(kernel->symbol);
         const uint64_t has_counterpart = family_works_on(&stems, kernel->symbol);
         kernel->likely_variant = lacking & family_works_on(&shapes, kernel->symbol);
+        kernel->named_variant = is_picked_by_arch(kernel->symbol) ? kernel->likely_variant : 0;
         for (size_t i = 0; named && i < library->plan->device_count; i++) {
             /* A kernel that is named for the device itself was meant to work there. */
             if (named != library->plan->devices[i].arch &&

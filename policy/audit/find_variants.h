@@ -12,6 +12,9 @@ struct arch_mark {
 
 struct arch_mark arch_mark_first(const char *name);
 
+/* Or 0. CUTLASS builds a kernel from parts named for older architectures, so the newest counts. */
+int32_t arch_newest_named(const char *symbol);
+
 /* Fills in each kernel's `likely_variant` and `named_variant`. */
 struct library;
 void variants_find(struct library *library);

@@ -40,6 +40,10 @@ static struct text report(struct span log, enum log_format format, uint64_t *sho
     REQUIRE(output && merge_write(&merge, decoder, output, &failing, NULL));
     REQUIRE(output_close(output, NULL));
     *shown = merge.fault_count;
+    for (size_t i = 0; format == FORMAT_SARIF && i < merge.verdicts.count; i++) {
+        const struct verdict_record *verdict = &merge.verdicts.items[i];
+        *shown += !verdict->input && !verdict->library && verdict->result != RESULT_OK;
+    }
     merge_close(&merge);
     return read_whole(path);
 }
@@ -96,7 +100,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     if (!decoder)
         decoder = decoder_open();
-    const enum log_format format = (enum log_format)(size % 4);
+    const enum log_format format = (enum log_format)(size % (FORMAT_JUNIT + 1));
     uint64_t shown;
     struct text written = report(span_of(data, size), format, &shown);
     check_escaped(&written);

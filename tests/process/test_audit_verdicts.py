@@ -150,7 +150,7 @@ def test_installed_packages_get_a_row_each(code, tmp_path):
     text = cuvet("audit", "--target", "t4,a10", tmp_path / "env").out
     lines = [line.split() for line in text.splitlines()]
     assert ["bad", "fails", "ok"] in lines and ["good", "ok", "ok"] in lines
-    assert "  bad on T4: lib.so has no code for sm_75\n" in text
+    assert "\nbad\n  fails on T4: lib.so has no code for sm_75\n" in text
 
 
 def test_a_file_counts_for_each_input_that_leads_to_it(code, tmp_path):
@@ -165,3 +165,30 @@ def test_a_report_gives_the_same_verdicts_as_the_audit(code, tmp_path):
     direct = cuvet("audit", "--target", "t4,a100", path).out.split("\n\n")[0]
     assert "not seen: 1 .cu source" in direct
     assert cuvet("report", "-", input=log).out.split("\n\n")[0] == direct
+
+
+def test_several_wheels_make_one_matrix_and_then_each_reason_once(code, tmp_path):
+    old = wheel(tmp_path / "ops-1.0-py3-none-any.whl", {"ops/lib.so": code["addon"]})
+    new = wheel(tmp_path / "ops-2.0-py3-none-any.whl", {"ops/lib.so": code["mixed"]})
+    assert cuvet("audit", "--target", "t4,a10,l4", old, new).out.startswith(
+        "         T4       A10      L4\n"
+        "ops-1.0  fails    ok       ok\n"
+        "ops-2.0  ok*      ok*      ok*\n\n"
+        "ops-1.0\n  fails on T4: lib.so has no code for sm_75\n"
+        "ops-2.0\n  ok* on all: lacks 1 of 3 kernels: hopper_only\n\n"
+    )
+    twin = wheel(tmp_path / "ops-2.0-py3-none-win_amd64.whl", {"ops/lib.so": code["plain"]})
+    assert f"\n{twin}  ok" in cuvet("audit", "--target", "t4", new, twin).out
+
+
+def test_only_a_template_that_is_known_to_follow_the_gpu_is_no_loss(tmp_path):
+    def library(template):
+        wide, narrow = (kernel(f"_ZN2at6native{template}ILi{n}EEEvPi") for n in (8, 4))
+        images = [cubin(tmp_path / "a", "sm_80", narrow), cubin(tmp_path / "b", "sm_90", wide)]
+        packed = (fatbin(fatbin_entry(p.read_bytes(), n)) for p, n in zip(images, (80, 90), strict=True))
+        (tmp_path / "k.fatbin").write_bytes(b"".join(packed))
+        result = audit("--target", "a100", tmp_path / "k.fatbin")
+        return result.code, reasons(result)[0]
+
+    assert library("29vectorized_elementwise_kernel") == (0, "has machine code for sm_80")
+    assert library("9attention") == (1, "lacks 1 of 2 kernels: attention")

@@ -262,7 +262,7 @@ def test_a_log_is_never_overwritten_by_its_report(tmp_path):
     assert result.code == 2 and log.read_text() == lines(*WHOLE)
 
 
-@pytest.mark.parametrize("form", ["text", "jsonl", "sarif", "html"])
+@pytest.mark.parametrize("form", ["text", "jsonl", "sarif", "html", "markdown", "junit"])
 def test_output_that_is_lost_is_an_error(form):
     for path, why in [("/dev/full", "No space left"), ("/no/such/folder", "No such file")]:
         result = cuvet("report", "--format", form, "--log-file", path, "-", input=lines(*WHOLE))

@@ -1,13 +1,9 @@
 """`cuvet report` over the verdicts of `check` and `audit`."""
 
 from harness import ROOT, cuvet, parse_log
-from logs import audited, finding, lines, report
+from logs import finding, lines, report, verdict
 
 SAMPLE = ROOT / "tests/data/schema1_verdicts.jsonl"
-
-
-def verdict(device, result, reason="why", **fields):
-    return audited("verdict", device=device, result=result, reason=reason, **fields)
 
 
 def test_verdicts_come_first_as_an_aligned_table():

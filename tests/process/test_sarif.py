@@ -6,7 +6,7 @@ from urllib.parse import unquote_to_bytes
 
 import pytest
 from harness import CUVET, DEPS, cuvet, program
-from logs import NASTY, finding, lines, nasty_log, record, report, start, summary
+from logs import NASTY, finding, lines, nasty_log, record, report, start, summary, verdict
 
 jsonschema = pytest.importorskip("jsonschema", reason="needs jsonschema: run scripts/setup test")
 
@@ -109,3 +109,20 @@ def test_an_audit_and_the_report_of_its_log_agree(tmp_path):
     assert sorted(map(json.dumps, direct["results"])) == sorted(map(json.dumps, merged["results"]))
     assert not direct["invocations"][0]["executionSuccessful"]
     assert not merged["invocations"][0]["executionSuccessful"]
+
+
+def test_a_check_that_fails_with_no_finding_still_has_a_result():
+    run = sarif(verdict("T4", "fails", "it raised"), verdict("L4", "ok"), verdict("A10", "unknown"))
+    said = [(each["level"], each["message"]["text"]) for each in run["results"]]
+    assert said == [("error", "fails on T4: it raised"), ("warning", "unknown on A10: why")]
+    assert len({each["fingerprints"]["cuvet/v1"] for each in run["results"]}) == 2
+
+
+def test_past_githubs_limit_the_least_severe_are_left_out_and_counted():
+    notes = [finding(symbol=f"k{n}", severity="note") for n in range(25002)]
+    result = cuvet("report", "--format=sarif", "-", input=lines(*notes, finding(second=9)))
+    (run,) = json.loads(result.out)["runs"]
+    assert (len(run["results"]), run["results"][0]["level"]) == (25000, "error")
+    assert run["properties"]["left_out"] == {"note": 3, "warning": 0, "error": 0}
+    told = run["invocations"][0]["toolExecutionNotifications"][-1]["message"]["text"]
+    assert "0 errors, 0 warnings and 3 notes" in told and told in result.err

@@ -1,5 +1,6 @@
 #include "shim/cli/audit/answer.h"
 
+#include "policy/audit/find_variants.h"
 #include "policy/base/vendor.h"
 #include "shim/cli/audit/families.h"
 #include "shim/common/system/path.h"
@@ -16,7 +17,7 @@ static bool is_failing(const struct question *question, const struct held_findin
 
 static bool is_loss(const struct question *question, const struct held_finding *held)
 {
-    return held->device == question->index && held->is_lack && held->variant == VARIANT_NONE;
+    return held->device == question->index && held->is_lack && held->variant != VARIANT_NAMED;
 }
 
 static void count_losses(const struct question *question, const struct audited_file *file,
@@ -183,9 +184,18 @@ void answer_add(struct answer *total, const struct answer *part)
     total->also_lost = total->also_lost ? total->also_lost : part->also_lost;
 }
 
+/* Without its namespaces. All of CUTLASS's kernels have one of a few names, which say nothing. */
 static void put_kernel(struct text *out, const char *kernel)
 {
-    text_append(out, kernel, families_stem(kernel));
+    const char *name = kernel + families_stem(kernel), *end = name;
+    while (name > kernel && name[-1] != ':')
+        name--;
+    if (!words_start(kernel, "cutlass::"))
+        text_append(out, name, (size_t)(end - name));
+    else if (arch_newest_named(kernel))
+        text_printf(out, "a CUTLASS kernel for sm_%d", arch_newest_named(kernel));
+    else
+        text_puts(out, "a CUTLASS kernel");
 }
 
 static void put_failure(struct text *out, const struct question *question,

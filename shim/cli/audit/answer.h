@@ -44,6 +44,12 @@ struct answer answer_for_package(const struct question *question, const struct p
 /* Makes `total` the answer for both. */
 void answer_add(struct answer *total, const struct answer *part);
 
+static inline bool answer_has_caveat(const struct answer *answer)
+{
+    return answer->result == RESULT_OK &&
+           (answer->lacking || answer->from_ptx || answer->only_build || answer->also_lost);
+}
+
 /* For an input, the reason names the package that it is about. */
 void answer_put_reason(struct text *out, const struct question *question,
                        const struct answer *answer, bool is_input);

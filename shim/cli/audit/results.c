@@ -203,15 +203,17 @@ static void write_records(struct results *results)
     for (size_t i = 0; i < collected->file_count; i++) {
         const struct audited_file *file = &collected->files[i];
         enum support cells[AUDIT_DEVICES];
-        if (file->is_repeat)
-            continue;
         for (size_t device = 0; device < results->devices.count; device++)
             cells[device] = file->cells[device];
-        if (file->kind == FILE_LIBRARY)
+        if (file->kind == FILE_LIBRARY && !file->is_repeat)
             write_row(results, file->object, NULL, cells);
-        for (size_t k = file->first_finding; k < file->first_finding + file->finding_count; k++)
-            if (collected->findings[k].disposition == FINDING_SHOWN)
-                output_finding(results->output, &collected->findings[k].finding);
+    }
+    for (int severity = SEVERITY_ERROR; severity >= SEVERITY_NOTE; severity--) {
+        for (size_t i = 0; i < collected->finding_count; i++) {
+            const struct held_finding *held = &collected->findings[i];
+            if (held->disposition == FINDING_SHOWN && (int)held->finding.severity == severity)
+                output_finding(results->output, &held->finding);
+        }
     }
 }
 

@@ -38,8 +38,28 @@ static uint8_t cell_for(const struct question *question, const struct group *gro
     return answer.from_ptx ? SUPPORT_JIT : SUPPORT_NATIVE;
 }
 
+static const char *name_in_wheel(const struct group *group)
+{
+    const char *wheel = strstr(group->name, ".whl/");
+    return wheel ? wheel + strlen(".whl/") : group->name;
+}
+
+/* A wheel's name is long, and its files' paths start with the name of its package. */
+static bool can_leave_out_wheels(const struct grouping *grouping)
+{
+    struct string_table names = {0};
+    size_t number, count = 0;
+    while (count < grouping->group_count &&
+           string_table_add(&names, name_in_wheel(&grouping->groups[count]), &number) &&
+           number == count)
+        count++;
+    string_table_close(&names);
+    return count == grouping->group_count;
+}
+
 static void put_table(const struct judging *judging, bool colour, struct text *out)
 {
+    const bool is_short = can_leave_out_wheels(judging->grouping);
     struct table table = {0};
     for (size_t i = 0; i < judging->grouping->group_count; i++) {
         const struct group *group = &judging->grouping->groups[i];
@@ -50,7 +70,7 @@ static void put_table(const struct judging *judging, bool colour, struct text *o
             const struct question question = judging_question(judging, device);
             cells[device] = cell_for(&question, group);
         }
-        out->failed |= !table_add(&table, group->name, cells, judging->devices.count);
+        out->failed |= !table_add(&table, is_short ? name_in_wheel(group) : group->name, cells, judging->devices.count);
     }
     table_write(&table, judging->devices, colour, out);
     table_close(&table);

@@ -85,6 +85,7 @@ static void add_row(const struct judging *judging, const struct subject *subject
             answer_put_reason(&reason, &question, &answer, !subject->package);
             verdict.result = answer.result;
             verdict.reason = text_string(&reason);
+            verdict.caveat = answer_has_caveat(&answer);
             verdict.accepted = answer.result == RESULT_FAILS && !answer.is_failing;
         }
         verdict.input = subject->input;

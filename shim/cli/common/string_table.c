@@ -9,7 +9,7 @@ struct string_entry {
     char string[];
 };
 
-static bool find(const struct string_table *table, const char *string, size_t *number)
+bool string_table_find(const struct string_table *table, const char *string, size_t *number)
 {
     const struct string_entry *entry;
     HASH_FIND(hh, table->index, string, strlen(string), entry);
@@ -20,7 +20,7 @@ static bool find(const struct string_table *table, const char *string, size_t *n
 
 bool string_table_add(struct string_table *table, const char *string, size_t *number)
 {
-    if (find(table, string, number))
+    if (string_table_find(table, string, number))
         return true;
     const size_t length = strlen(string);
     if (!ARRAY_RESERVE(table->items, table->capacity, table->count + 1))

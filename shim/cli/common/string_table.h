@@ -13,6 +13,9 @@ struct string_table {
 /* The string's number, adding it if it is new. False if memory ran out. */
 bool string_table_add(struct string_table *table, const char *string, size_t *number);
 
+/* The same without adding it. False if it is not there. */
+bool string_table_find(const struct string_table *table, const char *string, size_t *number);
+
 static inline struct name_list string_table_names(const struct string_table *table)
 {
     return (struct name_list){table->items, table->count};

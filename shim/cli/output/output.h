@@ -1,5 +1,5 @@
 /*
- * Where `audit` and `report` write: --log-file, or else stdout, as text, jsonl, sarif or html.
+ * Where `check`, `audit` and `report` write: --log-file, or else stdout, in any --format.
  * Callers say what they found and need not know the format. Nothing is filtered here: apply
  * shim/common/filter/filter.h first. Everything is borrowed for the call alone. For one thread at a
  * time. A failure to write is kept, and reported by output_close().
@@ -10,7 +10,7 @@
 
 struct output;
 
-/* `command` is "check", "audit" or "report". NULL if the file cannot be written. */
+/* `command` is "check", "audit" or "report". It keeps the options. NULL if it cannot write. */
 struct output *output_open(const struct options *options, const char *command, struct error *error);
 
 /* Ends the document and frees the output. False if any of it was lost. Safe on NULL. */
@@ -29,7 +29,7 @@ const struct record_style *output_style(const struct output *output);
 /* All the verdicts, once, before any finding. Text prints them as an aligned table. */
 void output_verdicts(struct output *output, const struct verdict_record *verdicts, size_t count);
 
-/* Fills in `kernel` if there is only a `symbol`. */
+/* Fills in `kernel` if there is only a `symbol`. SARIF has a limit, so it needs the most severe first. */
 void output_finding(struct output *output, const struct finding *finding);
 
 void output_merged_finding(struct output *output, const struct finding *finding,
@@ -49,7 +49,7 @@ void output_trouble(struct output *output, const char *object, const char *messa
 /* `count` is how many processes reported it. */
 void output_event(struct output *output, const struct event *event, uint64_t count);
 
-/* One for each GPU, in any order with the findings. HTML plots it; text and SARIF leave it out. */
+/* One for each GPU, in any order with the findings. Only HTML, Markdown and jsonl show it. */
 void output_memory(struct output *output, const struct memory_record *memory);
 
 /* Once, last. `coverage` may be NULL. */

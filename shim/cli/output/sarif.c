@@ -1,9 +1,22 @@
 /* SARIF 2.1.0, for code scanners. Results are streamed; what must follow them is held back. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "shim/cli/output/format.h"
 #include "shim/common/record/identity.h"
 #include "shim/common/system/path.h"
+
+enum {
+    MOST_RESULTS = 25000 /* GitHub refuses a run with more */
+};
+
+/* It follows the rules of findings in the list of rules. */
+static const struct rule verdict_rule = {
+    .id = "check-verdict",
+    .severity = SEVERITY_ERROR,
+    .summary = "The program fails on a GPU, or could not be checked for it",
+    .explanation = "cuvet check ran the program dry as this GPU. It may have failed with no "
+                   "finding, by an error of its own; the message then quotes that error."};
 
 struct sarif {
     struct text root; /* the working folder, with its closing slash */
@@ -11,6 +24,8 @@ struct sarif {
     struct json_writer notifications;
     struct text property_text;
     struct json_writer properties;
+    uint64_t results;
+    uint64_t left_out[SEVERITY_ERROR + 1];
     bool failed; /* something could not be read */
 };
 
@@ -167,11 +182,31 @@ static void describe(struct text *out, const struct finding *finding)
     }
 }
 
+static bool has_room(struct sarif *sarif, enum severity severity)
+{
+    const bool has = sarif->results < MOST_RESULTS;
+    sarif->results += has;
+    sarif->left_out[severity] += !has;
+    return has;
+}
+
+static void put_fingerprints(struct json_writer *json, uint64_t identity)
+{
+    jw_open(json, "fingerprints", '{');
+    jw_string(json, "cuvet/v1", identity_name(identity).text);
+    jw_close(json, '}');
+    /* GitHub reads this key alone, and would otherwise hash the first line of a binary. */
+    jw_open(json, "partialFingerprints", '{');
+    jw_string(json, "primaryLocationLineHash", identity_name(identity).text);
+    jw_close(json, '}');
+}
+
 static void sarif_finding(struct output *output, const struct finding *finding,
                           const struct seen_by *seen_by)
 {
+    if (!has_room(output->state, finding->severity))
+        return;
     struct json_writer *json = &output->json;
-    const struct identity_name identity = identity_name(identity_of(finding));
     struct text message = {0};
     describe(&message, finding);
     jw_open(json, NULL, '{');
@@ -182,13 +217,7 @@ static void sarif_finding(struct output *output, const struct finding *finding,
     put_locations(json, output->state, finding);
     if (finding->stack_depth)
         put_stack(json, output->state, finding);
-    jw_open(json, "fingerprints", '{');
-    jw_string(json, "cuvet/v1", identity.text);
-    jw_close(json, '}');
-    /* GitHub reads this key alone, and would otherwise hash the first line of a binary. */
-    jw_open(json, "partialFingerprints", '{');
-    jw_string(json, "primaryLocationLineHash", identity.text);
-    jw_close(json, '}');
+    put_fingerprints(json, identity_of(finding));
     jw_count(json, "occurrenceCount", finding->count > INT32_MAX ? INT32_MAX : finding->count);
     jw_open(json, "properties", '{');
     output_finding_fields(json, finding, seen_by);
@@ -215,6 +244,32 @@ static void notify(struct sarif *sarif, const char *level, const char *message, 
     jw_close(json, '}');
 }
 
+/* A scanner shows only results, and a program can fail a check with no finding. */
+static void put_verdict_result(struct output *output, const struct verdict_record *verdict)
+{
+    const enum severity severity =
+        verdict->result == RESULT_FAILS ? SEVERITY_ERROR : SEVERITY_WARNING;
+    if (verdict->input || verdict->result == RESULT_OK || !has_room(output->state, severity))
+        return;
+    struct json_writer *json = &output->json;
+    struct text message = {0};
+    text_printf(&message, "%s on %s", result_name(verdict->result), verdict->device);
+    jw_open(json, NULL, '{');
+    jw_string(json, "ruleId", verdict_rule.id);
+    jw_count(json, "ruleIndex", RULE_COUNT);
+    jw_string(json, "level", severity_name(severity));
+    put_fingerprints(json, identity_of(&(struct finding){.rule = RULE_UNCHECKED,
+                                                         .api = verdict_rule.id,
+                                                         .message = text_string(&message)}));
+    if (verdict->reason)
+        text_printf(&message, ": %s", verdict->reason);
+    put_message(json, text_string(&message));
+    put_locations(json, output->state, &(struct finding){0});
+    jw_close(json, '}');
+    json->out->failed |= message.failed;
+    text_close(&message);
+}
+
 static void sarif_verdicts(struct output *output, struct verdict_list verdicts)
 {
     struct json_writer *json = &((struct sarif *)output->state)->properties;
@@ -222,6 +277,7 @@ static void sarif_verdicts(struct output *output, struct verdict_list verdicts)
     for (size_t i = 0; i < verdicts.count; i++) {
         if (verdicts.items[i].library)
             continue;
+        put_verdict_result(output, &verdicts.items[i]);
         jw_open(json, NULL, '{');
         output_verdict_fields(json, &verdicts.items[i]);
         jw_close(json, '}');
@@ -247,7 +303,7 @@ static void sarif_summary(struct output *output, const struct summary *summary,
     output_summary_fields(&sarif->properties, summary, coverage);
 }
 
-static void put_rule(struct json_writer *json, const struct rule *rule)
+static void put_rule(struct json_writer *json, const struct rule *rule, const char *group)
 {
     jw_open(json, NULL, '{');
     jw_string(json, "id", rule->id);
@@ -258,7 +314,6 @@ static void put_rule(struct json_writer *json, const struct rule *rule)
     jw_string(json, "level", severity_name(rule->severity));
     jw_close(json, '}');
     jw_open(json, "properties", '{');
-    const char *group = rule_group_name(rule->group);
     jw_names(json, "tags", (struct name_list){&group, 1});
     jw_close(json, '}');
     jw_close(json, '}');
@@ -289,7 +344,8 @@ static bool sarif_begin(struct output *output)
     jw_string(json, "version", CUVET_VERSION);
     jw_open(json, "rules", '[');
     for (size_t i = 0; i < RULE_COUNT; i++)
-        put_rule(json, &rules[i]);
+        put_rule(json, &rules[i], rule_group_name(rules[i].group));
+    put_rule(json, &verdict_rule, "Verdicts");
     jw_close(json, ']');
     jw_close(json, '}');
     jw_close(json, '}');
@@ -310,10 +366,31 @@ static void put_held_back(struct json_writer *json, struct text *held)
     text_close(held);
 }
 
+static void say_what_is_left_out(struct sarif *sarif)
+{
+    const uint64_t *counts = sarif->left_out;
+    if (!counts[SEVERITY_ERROR] && !counts[SEVERITY_WARNING] && !counts[SEVERITY_NOTE])
+        return;
+    struct error words;
+    error_write(&words,
+                "SARIF holds the %d most severe results, which is GitHub's limit; left out are "
+                "%" PRIu64 " errors, %" PRIu64 " warnings and %" PRIu64 " notes. --format jsonl "
+                "and html have them all",
+                MOST_RESULTS, counts[SEVERITY_ERROR], counts[SEVERITY_WARNING],
+                counts[SEVERITY_NOTE]);
+    notify(sarif, "warning", words.message, NULL);
+    fprintf(stderr, "cuvet: %s\n", words.message);
+    jw_open(&sarif->properties, "left_out", '{');
+    for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_ERROR; severity++)
+        jw_count(&sarif->properties, severity_name(severity), counts[severity]);
+    jw_close(&sarif->properties, '}');
+}
+
 static void sarif_end(struct output *output)
 {
     struct sarif *sarif = output->state;
     struct json_writer *json = &output->json;
+    say_what_is_left_out(sarif);
     jw_close(json, ']');
     jw_open(json, "invocations", '[');
     jw_open(json, NULL, '{');

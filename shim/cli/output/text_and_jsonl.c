@@ -150,6 +150,7 @@ void output_verdict_fields(struct json_writer *json, const struct verdict_record
     jw_number(json, "uncomputed_reads", verdict->uncomputed_reads);
     jw_string(json, "input", verdict->input);
     jw_string(json, "unseen", verdict->unseen);
+    jw_flag(json, "caveat", verdict->caveat);
     jw_flag(json, "accepted", verdict->accepted);
     if (verdict_is_part(verdict)) {
         jw_string(json, "package", verdict->package);

@@ -1,10 +1,9 @@
 #include "shim/cli/output/verdict_table.h"
 
+#include "shim/cli/output/overview.h"
 #include "shim/common/record/escape.h"
-#include "shim/common/system/path.h"
 
 enum {
-    LISTED_INPUTS = 5, /* more make a matrix */
     GAP = 2
 };
 
@@ -42,27 +41,22 @@ static void pad(struct text *out, const char *name, size_t width)
     text_printf(out, "%*s", (int)(wider(width, name) - width_of(name) + GAP), "");
 }
 
-static void put_result(const struct layout *layout, enum result result)
+static void put_result(const struct layout *layout, enum result result, const char *word)
 {
     if (layout->colour)
-        text_printf(layout->out, "\033[%sm%s\033[0m", colours[result], result_name(result));
+        text_printf(layout->out, "\033[%sm%s\033[0m", colours[result], word);
     else
-        text_puts(layout->out, result_name(result));
+        text_puts(layout->out, word);
 }
 
-static bool says_the_same(const struct verdict_record *a, const struct verdict_record *b)
+static void put_remark(struct text *out, const char *heading, const char *words)
 {
-    return a->result == b->result && a->reason && b->reason && strcmp(a->reason, b->reason) == 0;
-}
-
-static void put_unseen(struct text *out, const char *name, const char *unseen)
-{
-    if (!unseen)
+    if (!heading || !words)
         return;
-    text_puts(out, name ? "  not seen in " : "  not seen");
-    escape_terminal(out, name ? name : "");
+    text_puts(out, "  ");
+    escape_terminal(out, heading);
     text_puts(out, ": ");
-    escape_terminal(out, unseen);
+    escape_terminal(out, words);
     text_puts(out, "\n");
 }
 
@@ -79,100 +73,75 @@ static void put_lines(const struct layout *layout, struct verdict_list row)
         text_puts(out, input ? "  " : "");
         escape_terminal(out, verdict->device);
         pad(out, verdict->device, layout->device_width);
-        put_result(layout, verdict->result);
+        put_result(layout, verdict->result, result_name(verdict->result));
         if (verdict->reason && *verdict->reason) {
             pad(out, result_name(verdict->result), layout->result_width);
-            escape_terminal(out, input && i && says_the_same(verdict, verdict - 1)
+            escape_terminal(out, input && i && verdicts_agree(verdict, verdict - 1)
                                      ? "the same"
                                      : verdict->reason);
         }
         text_puts(out, "\n");
     }
-    put_unseen(out, NULL, row.items[0].unseen);
+    put_remark(out, "not seen", row.items[0].unseen);
 }
 
-/* Each reason why a row does not pass, once, with its devices. */
-static void put_reasons(struct text *out, const char *name, struct verdict_list row)
+/* With no name, the heading. */
+static void put_matrix_line(const struct layout *layout, struct verdict_list row, const char *name,
+                            size_t width)
 {
-    for (size_t i = 0; i < row.count; i++) {
-        const struct verdict_record *verdict = &row.items[i];
-        size_t earlier = 0, alike = 0;
-        for (size_t k = 0; k < row.count; k++) {
-            earlier += k < i && says_the_same(verdict, &row.items[k]);
-            alike += says_the_same(verdict, &row.items[k]);
-        }
-        if (verdict->result == RESULT_OK || earlier || !alike)
-            continue;
-        text_puts(out, "  ");
-        escape_terminal(out, name);
-        for (size_t k = i; alike < row.count && k < row.count; k++) {
-            if (says_the_same(verdict, &row.items[k])) {
-                text_puts(out, k == i ? " on " : ", ");
-                escape_terminal(out, row.items[k].device);
-            }
-        }
-        text_puts(out, ": ");
-        escape_terminal(out, verdict->reason);
-        text_puts(out, "\n");
-    }
-    put_unseen(out, name, row.items[0].unseen);
-}
-
-static const char *name_of(const struct verdict_record *verdict)
-{
-    return verdict->package ? path_base(verdict->package) : verdict->input;
-}
-
-/* A matrix has the packages, and the inputs too if those get no lines of their own. */
-static bool is_in_matrix(const struct verdict_record *verdict, bool with_inputs)
-{
-    return verdict->input && !verdict->library && (verdict->package || with_inputs);
-}
-
-static bool have_same_devices(struct verdict_list a, struct verdict_list b)
-{
-    for (size_t i = 0; a.count == b.count && i < a.count; i++)
-        if (strcmp(a.items[i].device, b.items[i].device) != 0)
-            return false;
-    return a.count == b.count;
-}
-
-static void put_matrix_line(const struct layout *layout, struct verdict_list row, size_t name_width,
-                            bool is_heading)
-{
-    const char *last = is_heading ? "" : name_of(row.items);
-    size_t width = name_width;
+    const char *last = name ? name : "";
     escape_terminal(layout->out, last);
     for (size_t i = 0; i < row.count; i++) {
         pad(layout->out, last, width);
-        last = is_heading ? row.items[i].device : result_name(row.items[i].result);
-        if (is_heading)
-            escape_terminal(layout->out, last);
+        last = name ? overview_cell(&row.items[i]) : row.items[i].device;
+        if (name)
+            put_result(layout, row.items[i].result, last);
         else
-            put_result(layout, row.items[i].result);
+            escape_terminal(layout->out, last);
         width = wider(strlen("unknown"), row.items[i].device);
     }
     text_puts(layout->out, "\n");
 }
 
-static void put_matrix(const struct layout *layout, struct verdict_list verdicts, bool with_inputs)
+/* Under each name, every reason once, with its devices. */
+static void put_reasons(struct text *out, struct overview overview)
+{
+    struct text name = {0}, heading = {0}, remarks = {0};
+    const char *gap = "\n";
+    for (struct verdict_list row; overview_next(&overview, &row);) {
+        text_clear(&remarks);
+        for (size_t i = 0; i < row.count; i++)
+            put_remark(&remarks, overview_remark(&heading, row, i), row.items[i].reason);
+        put_remark(&remarks, "not seen", row.items[0].unseen);
+        if (!remarks.size)
+            continue;
+        text_puts(out, gap);
+        escape_terminal(out, overview_name(&name, &overview, row));
+        text_printf(out, "\n%s", remarks.data);
+        out->failed |= name.failed || heading.failed || remarks.failed;
+        gap = "";
+    }
+    text_close(&name);
+    text_close(&heading);
+    text_close(&remarks);
+}
+
+static void put_matrix(const struct layout *layout, struct overview overview)
 {
     struct verdict_list row, heading = {0};
+    struct text name = {0};
     size_t name_width = 0;
-    for (struct verdict_list rest = verdicts; verdict_next_row(&rest, &row);)
-        if (is_in_matrix(row.items, with_inputs))
-            name_width = wider(name_width, name_of(row.items));
-    for (struct verdict_list rest = verdicts; verdict_next_row(&rest, &row);) {
-        if (!is_in_matrix(row.items, with_inputs))
-            continue;
-        text_puts(layout->out, heading.count || with_inputs ? "" : "\n");
-        if (!have_same_devices(heading, row))
-            put_matrix_line(layout, heading = row, name_width, true);
-        put_matrix_line(layout, row, name_width, false);
+    for (struct overview rest = overview; overview_next(&rest, &row);)
+        name_width = wider(name_width, overview_name(&name, &overview, row));
+    for (struct overview rest = overview; overview_next(&rest, &row);) {
+        text_puts(layout->out, heading.count || overview.with_inputs ? "" : "\n");
+        if (!rows_have_same_devices(heading, row))
+            put_matrix_line(layout, heading = row, NULL, name_width);
+        put_matrix_line(layout, row, overview_name(&name, &overview, row), name_width);
     }
-    for (struct verdict_list rest = verdicts; verdict_next_row(&rest, &row);)
-        if (is_in_matrix(row.items, with_inputs))
-            put_reasons(layout->out, name_of(row.items), row);
+    layout->out->failed |= name.failed;
+    text_close(&name);
+    put_reasons(layout->out, overview);
 }
 
 void verdict_table_write(struct text *out, struct verdict_list verdicts, bool colour)
@@ -190,7 +159,7 @@ void verdict_table_write(struct text *out, struct verdict_list verdicts, bool co
         }
     }
     for (struct verdict_list rest = verdicts; verdict_next_row(&rest, &row);)
-        if (!verdict_is_part(row.items) && (inputs <= LISTED_INPUTS || !row.items[0].input))
+        if (!verdict_is_part(row.items) && (inputs == 1 || !row.items[0].input))
             put_lines(&layout, row);
-    put_matrix(&layout, verdicts, inputs > LISTED_INPUTS);
+    put_matrix(&layout, overview_of(verdicts, inputs > 1));
 }

@@ -311,7 +311,8 @@ static void read_verdict(struct decoder *decoder, struct log_record *record)
                                 .package = json_string_at(root, "package"),
                                 .library = json_string_at(root, "library"),
                                 .unseen = json_string_at(root, "unseen"),
-                                .accepted = flag_at(root, "accepted")};
+                                .caveat = flag_at(root, "caveat"),
+.accepted = flag_at(root, "accepted")};
 }
 
 /* NULL past the end. */
@@ -347,7 +348,8 @@ static void read_memory(struct decoder *decoder, struct log_record *record)
                                      .dry_run = flag_at(root, "dry_run"),
                                      .capacity = number_at(root, "capacity"),
                                      .peak = count_at(root, "peak"),
-                                     .refused = site_of(refused),
+                                     .overhead = number_at(root, "overhead"),
+.refused = site_of(refused),
                                      .refused_at = point_at(refused, "point")};
     for (size_t i = 0; i < MEMORY_TARGETS && (item = item_at(root, "targets", i)); i++) {
         memory->targets[i].name = json_string_at(item, "name");

@@ -71,7 +71,9 @@ enum log_format {
     FORMAT_TEXT,
     FORMAT_JSONL,
     FORMAT_SARIF,
-    FORMAT_HTML
+    FORMAT_HTML,
+    FORMAT_MARKDOWN,
+    FORMAT_JUNIT
 };
 
 /* Owns all that it points to. A string that was not given is NULL. */

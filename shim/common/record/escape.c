@@ -3,6 +3,7 @@
 enum medium {
     MEDIUM_UTF8,
     MEDIUM_TERMINAL,
+    MEDIUM_XML,
     MEDIUM_JSON,
     MEDIUM_SCRIPT
 };
@@ -35,10 +36,17 @@ static bool is_control(uint32_t c)
            (c >= 0x2028 && c <= 0x202e) || (c >= 0x2066 && c <= 0x2069);
 }
 
+static bool is_markup(uint32_t c)
+{
+    return c == '<' || c == '>' || c == '&' || c == '"';
+}
+
 static bool is_plain(uint32_t c, enum medium medium)
 {
     if (medium == MEDIUM_UTF8)
         return true;
+    if (medium == MEDIUM_XML && (c == 0xfffe || c == 0xffff || is_markup(c)))
+        return false;
     if (medium >= MEDIUM_JSON && (c == '"' || c == '\\'))
         return false;
     return !is_control(c) && (medium != MEDIUM_SCRIPT || c != '<');
@@ -51,7 +59,7 @@ static void escape(struct text *out, const char *string, enum medium medium)
     const uint8_t *at = run;
     while (*at) {
         /* Letters, digits and most punctuation never need an escape. */
-        if (*at > '"' && *at < 0x7f && *at != '<' && *at != '\\') {
+        if (*at > '"' && *at < 0x7f && !is_markup(*at) && *at != '\\') {
             at++;
             continue;
         }
@@ -62,7 +70,9 @@ static void escape(struct text *out, const char *string, enum medium medium)
             continue;
         }
         text_append(out, run, (size_t)(at - run));
-        if (!length || (!json && c < 0x80))
+        if (length && medium == MEDIUM_XML && is_markup(c))
+            text_printf(out, "&#%u;", c);
+        else if (!length || (!json && c < 0x80))
             text_printf(out, "%s\\x%02x", json ? "\\" : "", *at);
         else if (c == '"' || c == '\\')
             text_printf(out, "\\%c", *at);
@@ -77,6 +87,11 @@ static void escape(struct text *out, const char *string, enum medium medium)
 void escape_terminal(struct text *out, const char *string)
 {
     escape(out, string, MEDIUM_TERMINAL);
+}
+
+void escape_xml(struct text *out, const char *string)
+{
+    escape(out, string, MEDIUM_XML);
 }
 
 void escape_json(struct text *out, const char *string)

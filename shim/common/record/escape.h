@@ -10,6 +10,9 @@
 /* For a terminal: controls, line breaks and direction marks are written as \xNN or \uNNNN. */
 void escape_terminal(struct text *out, const char *string);
 
+/* The same as text or an attribute in XML or HTML. */
+void escape_xml(struct text *out, const char *string);
+
 /* The inside of a JSON string, without the quotes. */
 void escape_json(struct text *out, const char *string);
 

@@ -42,6 +42,7 @@ void jsonl_memory(struct json_writer *json, const struct memory_record *memory)
     jw_flag(json, "dry_run", memory->dry_run);
     put_capacity(json, memory->capacity);
     jw_count(json, "peak", memory->peak);
+    jw_number(json, "overhead", memory->overhead);
     jw_open(json, "targets", '[');
     for (size_t i = 0; i < memory->target_count; i++) {
         jw_open(json, NULL, '{');

@@ -32,6 +32,7 @@ struct memory_record {
     bool dry_run;
     int64_t capacity;
     uint64_t peak;
+    int64_t overhead; /* what a dry run estimates on top of the peak; or NO_NUMBER */
     struct {
         const char *name;
         int64_t capacity;

@@ -143,7 +143,7 @@ static void format_record(struct text *out, const struct record_style *style, co
     jsonl_end(&json);
 }
 
-static void write_for(const struct process_state *process, int32_t gpu,
+static void write_for(const struct process_state *process, int32_t gpu, const struct summary *summary,
                       struct description *described)
 {
     registry_lock();
@@ -153,6 +153,10 @@ static void write_for(const struct process_state *process, int32_t gpu,
         return;
     describe_devices(process, gpu, &described->record);
     describe_sites(described);
+    described->record.overhead =
+        summary->estimated_memory && process->gpu_count == 1
+            ? max64((int64_t)(summary->estimated_memory - described->record.peak), 0)
+            : NO_NUMBER;
     struct saved_state saved;
     if (writer_enter(&saved)) {
         writer_put(format_record, &described->record);
@@ -162,13 +166,13 @@ static void write_for(const struct process_state *process, int32_t gpu,
         site_names_close(&described->names[i]);
 }
 
-void memory_use_write(const struct process_state *process)
+void memory_use_write(const struct process_state *process, const struct summary *summary)
 {
     for (int32_t gpu = 0; process->options->format == FORMAT_JSONL && gpu < process->gpu_count;
          gpu++) {
         struct description *described = calloc(1, sizeof *described);
         if (described)
-            write_for(process, gpu, described);
+            write_for(process, gpu, summary, described);
         else
             log_out_of_memory();
         free(described);

@@ -11,5 +11,5 @@ struct allocation_site *memory_use_site(const struct process_state *process, int
 /* A request for device memory that there was no room for. */
 void memory_use_refused(const struct process_state *process, int32_t device, uint64_t size);
 
-/* One record for each GPU whose memory has changed since its last. */
-void memory_use_write(const struct process_state *process);
+/* One record for each GPU whose memory has changed since its last, before this summary. */
+void memory_use_write(const struct process_state *process, const struct summary *summary);

@@ -29,7 +29,7 @@ static void count_for_summary(struct summary *summary, void (*write)(struct summ
         return;
     }
     if (started && started_in == fork_generation())
-        memory_use_write(started);
+        memory_use_write(started, summary);
     struct string_list never_ran = {0};
     struct string_list never_launched = {0};
     summary->launches = threads_total(COUNT_LAUNCHES);
