@@ -50,6 +50,7 @@ def memory(rank, device, *gib_held, **fields):
         "dry_run": True,
         "capacity": 15 << 30,
         "peak": peak,
+        "overhead": 1 << 29,
         "sites": [{"bytes": peak // 2, "blocks": 3, "stack": [frame]}],
         "points": [[10 * at, at + 1, gib << 30] for at, gib in enumerate(gib_held)],
     }
@@ -84,6 +85,8 @@ def nasty_log():
         record("event", host="@", action="@", **words),
         audited("kernel", kind="@", arch="@", atomics=["@"], **words),
         audited("support", devices=[{"name": "@", "status": "fails"}], **words),
+        verdict("@", "fails", "@", input="@", unseen="@"),
+        memory(0, "@", 1, host="@", sites=[{"bytes": 1, "stack": [frame]}]),
         summary(host="@", never_ran=["@"], unchecked=["@"], unused_suppressions=["@"]),
     )
     spelt = json.dumps(NASTY.decode(errors="surrogateescape")).encode()

@@ -75,6 +75,21 @@ def test_builds_of_one_library_count_as_one(code, tmp_path):
     assert audit("--target", "t4", path).code == 0
 
 
+def test_what_every_build_lacks_is_reported_once(code, tmp_path):
+    for name in ("libp_cu12.so", "libp_cu13.so"):
+        (tmp_path / name).write_bytes(code["mixed"])
+    result = audit("--target", "b200", tmp_path)
+    assert [each["severity"] for each in result.findings("no-kernel-image")] == ["warning", "note"]
+    assert reasons(result)[0].startswith("lacks 1 of 3") and result.code == 1
+
+
+def test_a_build_that_is_also_named_by_itself_is_judged(code, tmp_path):
+    (tmp_path / "libp_cu12.so").write_bytes(code["plain"])
+    (tmp_path / "libp_cu13.so").write_bytes(code["addon"])
+    result = audit("--target", "t4", tmp_path, tmp_path / "libp_cu13.so")
+    assert (results(result), result.code) == (["ok", "fails"], 1)
+
+
 def test_libraries_that_differ_in_another_number_are_not_builds(code, tmp_path):
     path = wheel(tmp_path / "a.whl", {"libfp8.so": code["addon"], "libfp16.so": code["plain"]})
     assert results(audit("--target", "t4", path)) == ["fails"]
@@ -185,7 +200,9 @@ def test_only_a_template_that_is_known_to_follow_the_gpu_is_no_loss(tmp_path):
     def library(template):
         wide, narrow = (kernel(f"_ZN2at6native{template}ILi{n}EEEvPi") for n in (8, 4))
         images = [cubin(tmp_path / "a", "sm_80", narrow), cubin(tmp_path / "b", "sm_90", wide)]
-        packed = (fatbin(fatbin_entry(p.read_bytes(), n)) for p, n in zip(images, (80, 90), strict=True))
+        packed = (
+            fatbin(fatbin_entry(p.read_bytes(), n)) for p, n in zip(images, (80, 90), strict=True)
+        )
         (tmp_path / "k.fatbin").write_bytes(b"".join(packed))
         result = audit("--target", "a100", tmp_path / "k.fatbin")
         return result.code, reasons(result)[0]

@@ -3,7 +3,7 @@
 import pytest
 from browser import CHROMIUM, Browser
 from harness import cuvet, program
-from logs import audited, finding, lines, nasty_log, start, summary, support
+from logs import audited, finding, lines, memory, nasty_log, start, summary, support, verdict
 
 AUDIT = (
     support("/l/libgood.so", None, T4="native", L4="native"),
@@ -130,6 +130,9 @@ def test_a_clean_run_says_so_and_what_it_did_not_see(show):
 
 def test_names_stay_text_whatever_bytes_they_hold(show):
     page = show(nasty_log())
+    assert not page.texts("img") and "onerror" in page.texts("svg .capacity")[-1]
+    assert "\u202e" not in page.evaluate("document.body.innerText")
+    page.click("#tabs [value=matrix]")
     wanted = "</script><img src=x onerror=alert(1)>\\u001b[2J\\u000a\\u202e\\xff{0}[a](b)"
     assert kernels(page) == [wanted]
     for selector in ("#rows .kernel", "#tabs [value=findings]", "#rows .row", "#detail .link"):
@@ -143,6 +146,8 @@ def test_a_real_audits_findings_join_its_rows(browser, tmp_path):
     flags = ("--target", "t4,h100", "--kernels", "--format=html", "--log-file", page)
     assert cuvet("audit", *flags, program("audit_pairs.o")).code == 1
     browser.open(page.as_uri())
+    assert browser.texts(".audit .tag") == ["fails", "ok"]
+    browser.click("#tabs [value=matrix]")
     assert kernels(browser) == ["add_pairs(float2*)"]
     assert browser.texts("#rows .cell") == ["fallback", "native"] * 2
     browser.click("#rows .kernel")
@@ -162,3 +167,94 @@ def test_forty_thousand_kernels(show):
     page.press("/")
     page.type("k1234")
     assert [name[:6] for name in kernels(page)] == [f"k1234{n}" for n in range(10)]
+
+
+def is_shown(page, selector):
+    return page.evaluate(f"document.querySelector('{selector}').checkVisibility()")
+
+
+def test_a_check_opens_on_its_verdicts(show):
+    page = show([verdict("T4", "fails", "out of memory"), verdict("L4", "ok", "fits"), finding()])
+    assert is_shown(page, "#verdicts") and not is_shown(page, "#list")
+    assert page.texts(".headline") == ["Fails on T4. Runs on L4. "]
+    assert page.texts(".verdicts tr")[1:] == ["T4failsout of memory findings", "L4okfits "]
+    page.click(".reason .link")
+    assert is_shown(page, "#list") and page.evaluate("location.hash") == "#tab=findings&device=T4"
+
+
+def test_an_audits_rows_open_into_libraries(show):
+    def part(result, library):
+        return audited("part", device="T4", result=result, input="a.whl", library=library)
+
+    page = show(
+        [
+            verdict("T4", "fails", "no code", input="a.whl", unseen="1 .cu source"),
+            part("fails", "a.whl/libnew.so"),
+            part("ok", "a.whl/libgood.so"),
+            verdict("T4", "ok", "lacks a kernel", input="b.whl", caveat=True),
+            support("a.whl/libnew.so", "alpha()", T4="fails"),
+        ]
+    )
+    assert page.texts(".headline") == ["1 input fails on some GPU. 1 input runs on all. "]
+    assert page.texts(".subject .tag") == ["fails", "ok*"]
+    assert page.texts(".remarks li") == [
+        "T4: no code",
+        "Not seen: 1 .cu source",
+        "T4: lacks a kernel",
+    ]
+    page.click(".subject .link")
+    assert page.texts(".subject th") == ["▾a.whl", "libnew.so", "libgood.so", "b.whl"]
+    page.click(".subject .link:not([aria-expanded])")
+    assert kernels(page) == ["alpha()"]
+
+
+def test_memory_is_plotted_against_each_cards_capacity(show):
+    stack = [{"function": "step", "file": "/src/train.py", "line": 9}]
+    refused = {"point": [20, 3, 14 << 30], "bytes": 2 << 30, "blocks": 1, "stack": stack}
+    small = memory(0, "T4", 2, 14, 14, refused=refused)
+    page = show([small, memory(1, "L4", 2, 14, 16, 4, capacity=22 << 30)])
+    assert page.texts("text.capacity") == ["T4 15.0 GiB", "L4 22.0 GiB"]
+    assert page.texts("text.exceeded") == ["T4 15.0 GiB"]
+    assert page.texts(".refusal") == ["× No room for 2.0 GiBstep train.py:9"]
+    assert page.texts(".memory:last-child tr") == [
+        "8.0 GiBstep train.py:41",
+        "8.0 GiBother places",
+        "512 MiBcontext and code (an estimate)",
+    ]
+    held, capacity = (
+        page.evaluate(
+            f"(box => [box.y, box.y + box.height])"
+            f"(document.querySelector('.memory:last-child path.{name}').getBBox())"
+        )
+        for name in ("area", "capacity")
+    )
+    assert (held[1] - held[0]) / (held[1] - capacity[0]) == pytest.approx(16.5 / 22, abs=0.005)
+
+
+def test_a_live_run_is_plotted_against_its_targets(show):
+    targets = [{"name": "T4", "capacity": 15 << 30}, {"name": "A100", "capacity": 40 << 30}]
+    run = memory(0, "H100", *range(21), dry_run=False, capacity=80 << 30, targets=targets)
+    page = show([run])
+    assert page.texts("text.capacity") == ["T4 15.0 GiB", "A100 40.0 GiB", "H100 80.0 GiB"]
+    assert page.texts("text.exceeded") == ["T4 15.0 GiB"]
+    assert "seconds since the first allocation" in page.texts("svg text")
+
+
+@pytest.mark.parametrize("tab", ["verdicts", "matrix", "findings"])
+def test_no_cell_is_cut(show, tab):
+    name = "at::native::reduce<" + ", ".join(["at::native::Op<float, double>"] * 30) + ">(int)"
+    log = [
+        each
+        for device in ("T4", "A100 SXM4 80GB", "A10", "RTX 4090", "H100 SXM 80GB", "B200", "L4")
+        for each in (
+            verdict(device, "fails", "why " * 60),
+            finding(device=device, rule="cooperative-too-large", kernel=name, message="so " * 70),
+        )
+    ]
+    page = show(log, f"#tab={tab}")
+    cells = "[...document.querySelectorAll('.row *, #list, #verdicts, #verdicts :not(svg *)')]"
+    seen = f"{cells}.filter(each => each.clientWidth)"
+    is_too_low = "e.matches('.row *') && e.scrollHeight > e.clientHeight"
+    is_cut = f"e => e.scrollWidth > e.clientWidth || {is_too_low}"
+    assert page.evaluate(f"{seen}.length") > 20
+    assert page.evaluate(f"{seen}.filter({is_cut}).map(each => each.outerHTML)") == []

@@ -74,7 +74,7 @@ def test_names_stay_text_in_markdown():
     assert f"| {spelt} | **fails** | {spelt} |\n" in text and "\n`````text\n" in text
     text = raw("markdown", nasty_log())
     outside_blocks = "".join(text.split("```")[::2])
-    assert "<img" not in outside_blocks and text.replace("\n", "").isprintable()
+    assert "<img" not in outside_blocks.replace("\\<", "") and text.replace("\n", "").isprintable()
 
 
 def test_junit_has_a_case_for_each_verdict_and_cause():
@@ -118,4 +118,4 @@ def test_an_audits_kernels_make_one_case():
 def test_names_stay_text_in_junit():
     log = nasty_log() + lines(verdict('"&\uffff]]>', "fails")).encode()
     names = list(outcomes(raw("junit", log)))
-    assert names[0] == '"&\\uffff]]>' and "</script><img src=x" in names[1]
+    assert names[1] == '"&\\uffff]]>' and "</script><img src=x" in names[0]

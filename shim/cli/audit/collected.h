@@ -12,8 +12,9 @@ struct held_finding {
     struct finding finding;
     uint32_t device; /* an index, or AUDIT_DEVICES if it holds on any */
     enum variant variant;
-    bool is_fatal; /* an error by the audit's own judgement, or by --severity */
-    bool is_lack;  /* of a kernel that is missing or empty */
+    bool is_fatal;  /* an error by the audit's own judgement, or by --severity */
+    bool is_lack;   /* of a kernel that is missing or empty */
+    bool is_unused; /* it is about a build, or a file, that the device would not load */
     enum disposition disposition;
 };
 

@@ -70,7 +70,8 @@ static void put_table(const struct judging *judging, bool colour, struct text *o
             const struct question question = judging_question(judging, device);
             cells[device] = cell_for(&question, group);
         }
-        out->failed |= !table_add(&table, is_short ? name_in_wheel(group) : group->name, cells, judging->devices.count);
+        out->failed |= !table_add(&table, is_short ? name_in_wheel(group) : group->name, cells,
+                                  judging->devices.count);
     }
     table_write(&table, judging->devices, colour, out);
     table_close(&table);
@@ -102,7 +103,7 @@ static void add_finding(struct report *report, const char *object, const struct 
                              finding->rule != RULE_UNCHECKED;
     if (is_foldable && vendor_library(finding->object)) {
         report->vendor_notes[finding->rule] = true;
-    } else if (is_foldable && held->variant == VARIANT_NAMED) {
+    } else if (is_foldable && (held->variant == VARIANT_NAMED || held->is_unused)) {
         report->variant_notes++;
     } else {
         struct cause *cause = cause_for(report, object, held);
@@ -157,7 +158,7 @@ static bool put_causes(const struct report *report, const struct record_style *s
             const bool says_all = cause_put_in_full(cause, devices, style, &full);
             const bool fits = lines + lines_in(&full) <= room || (!lines && cause->first->is_fatal);
             out->failed |= full.failed;
-            if (fits && (report->is_close_look || cause->first->variant == VARIANT_NONE)) {
+            if (fits && (report->is_close_look || cause->first->variant != VARIANT_NAMED)) {
                 text_append(out, full.data, full.size);
                 lines += lines_in(&full);
                 is_whole &= says_all;

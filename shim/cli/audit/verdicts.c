@@ -2,41 +2,44 @@
 
 #include "shim/cli/audit/unseen.h"
 
-static void excuse(const struct judging *judging, const struct audited_file *file, uint32_t device)
+static void mark_used(const struct judging *judging, const struct audited_file *file,
+                      uint32_t device)
 {
-    for (size_t i = 0; !file->is_repeat && i < file->finding_count; i++) {
+    for (size_t i = 0; i < file->finding_count; i++) {
         struct held_finding *held = &judging->collected->findings[file->first_finding + i];
-        if (held->device == device) {
-            held->finding.severity = SEVERITY_NOTE;
-            held->variant = VARIANT_NAMED;
-        }
+        held->is_unused &= held->device != device;
     }
 }
 
-static void excuse_in_package(const struct judging *judging, const struct package *package,
-                              uint32_t device)
+static void mark_used_in(const struct judging *judging, const struct package *package,
+                         uint32_t device)
 {
     const struct question question = judging_question(judging, device);
     const bool has_others = answer_for_package(&question, package).other_files;
     for (const struct group *group = package->groups;
          group < package->groups + package->group_count; group++) {
-        const bool has_working_build =
-            !group->target.arch && answer_for_group(&question, group).only_build;
+        const struct answer best = answer_for_group(&question, group);
         for (size_t i = 0; i < group->count; i++) {
             const struct audited_file *file = group->files[i];
-            if (group->target.arch
-                    ? has_others && !group_serves(file, question.device)
-                    : has_working_build && answer_for_file(&question, file).result == RESULT_FAILS)
-                excuse(judging, file, device);
+            if (group->target.arch ? !has_others || group_serves(file, question.device)
+                                   : file == best.file || best.result == RESULT_UNKNOWN)
+                mark_used(judging, file, device);
         }
     }
 }
 
+/* Several inputs may lead to one file, and it is used if any of them uses it. */
 void audit_excuse_alternatives(const struct judging *judging)
 {
+    struct held_finding *findings = judging->collected->findings;
+    for (size_t i = 0; i < judging->collected->finding_count; i++)
+        findings[i].is_unused = findings[i].device != AUDIT_DEVICES;
     for (size_t i = 0; i < judging->grouping->package_count; i++)
         for (uint32_t device = 0; device < judging->devices.count; device++)
-            excuse_in_package(judging, &judging->grouping->packages[i], device);
+            mark_used_in(judging, &judging->grouping->packages[i], device);
+    for (size_t i = 0; i < judging->collected->finding_count; i++)
+        if (findings[i].is_unused)
+            findings[i].finding.severity = SEVERITY_NOTE;
 }
 
 /* What one row of verdicts is about: a library if there is a group, else these packages. */

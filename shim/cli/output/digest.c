@@ -110,7 +110,8 @@ void cause_put_text(struct text *out, const struct digest_cause *cause)
             shown[count++] = cause->devices[i].first;
         has_more |= cause->devices[i].count > 1;
     }
-    plain_findings(out, &(struct record_style){.merged = true}, (struct finding_group){shown, count});
+    plain_findings(out, &(struct record_style){.merged = true},
+                   (struct finding_group){shown, count});
     if (!has_more && count == cause->count)
         return;
     put_label(out, "in all");

@@ -36,7 +36,8 @@ struct output_format {
     void (*end)(struct output *output);
 };
 
-extern const struct output_format output_as_text, output_as_jsonl, output_as_sarif, output_as_html, output_as_markdown, output_as_junit;
+extern const struct output_format output_as_text, output_as_jsonl, output_as_sarif, output_as_html,
+    output_as_markdown, output_as_junit;
 
 /* The fields of a record as jsonl has them, into an open object. SARIF and HTML carry them too. */
 void output_verdict_fields(struct json_writer *json, const struct verdict_record *verdict);

@@ -8,8 +8,14 @@
 #include "shim/cli/common/string_table.h"
 #include "shim/cli/output/format.h"
 #include "shim/common/record/identity.h"
+#include "shim/common/record/short_name.h"
 
-extern const char html_page[], html_style[], html_model[], html_view[];
+extern const char html_page[], html_style[], html_model[], html_verdicts[], html_memory[],
+    html_view[];
+
+enum {
+    NAME_WIDTH = 110 /* of a kernel in a list */
+};
 
 struct page {
     struct string_table strings;
@@ -61,6 +67,22 @@ static void put_shared(struct output *output, const char *string)
     jw_count(&page->item, NULL, number);
 }
 
+/* A long name gets a short form when it first comes. Call this between items. */
+static void introduce_kernel(struct output *output, const char *kernel)
+{
+    struct page *page = output->state;
+    size_t number;
+    if (!kernel || strlen(kernel) <= NAME_WIDTH ||
+        string_table_find(&page->strings, kernel, &number))
+        return;
+    struct text name = {0};
+    short_name(&name, kernel, NAME_WIDTH);
+    struct json_writer *item = begin_item(output, "short");
+    put_shared(output, kernel);
+    jw_take(item, NULL, &name);
+    end_item(output);
+}
+
 /* As a string: JavaScript would round a number past 2^53. */
 static void put_exact(struct json_writer *item, int64_t number)
 {
@@ -69,7 +91,7 @@ static void put_exact(struct json_writer *item, int64_t number)
     jw_string(item, NULL, number == NO_NUMBER ? NULL : digits);
 }
 
-static void html_verdicts(struct output *output, struct verdict_list verdicts)
+static void add_verdicts(struct output *output, struct verdict_list verdicts)
 {
     for (size_t i = 0; i < verdicts.count; i++) {
         struct json_writer *item = begin_item(output, "verdict");
@@ -80,9 +102,10 @@ static void html_verdicts(struct output *output, struct verdict_list verdicts)
     }
 }
 
-static void html_finding(struct output *output, const struct finding *finding,
-                         const struct seen_by *seen_by)
+static void add_finding(struct output *output, const struct finding *finding,
+                        const struct seen_by *seen_by)
 {
+    introduce_kernel(output, finding->kernel);
     struct json_writer *item = begin_item(output, "finding");
     const char *const words[] = {rules[finding->rule].id, severity_name(finding->severity),
                                  finding->device,         finding->kernel,
@@ -104,8 +127,9 @@ static void html_finding(struct output *output, const struct finding *finding,
     end_item(output);
 }
 
-static void html_kernel(struct output *output, const struct kernel_record *row)
+static void add_kernel(struct output *output, const struct kernel_record *row)
 {
+    introduce_kernel(output, row->kernel);
     struct json_writer *item = begin_item(output, "image");
     put_shared(output, row->kernel ? row->kernel : row->symbol);
     put_shared(output, row->object);
@@ -122,8 +146,9 @@ static void html_kernel(struct output *output, const struct kernel_record *row)
     end_item(output);
 }
 
-static void html_support(struct output *output, const struct support_row *row)
+static void add_support(struct output *output, const struct support_row *row)
 {
+    introduce_kernel(output, row->kernel);
     begin_item(output, "row");
     put_shared(output, row->kernel);
     put_shared(output, row->object);
@@ -134,7 +159,7 @@ static void html_support(struct output *output, const struct support_row *row)
     end_item(output);
 }
 
-static void html_event(struct output *output, const struct event *event, uint64_t count)
+static void add_event(struct output *output, const struct event *event, uint64_t count)
 {
     struct json_writer *item = begin_item(output, "event");
     jw_open(item, NULL, '{');
@@ -144,7 +169,7 @@ static void html_event(struct output *output, const struct event *event, uint64_
     end_item(output);
 }
 
-static void html_memory(struct output *output, const struct memory_record *memory)
+static void add_memory(struct output *output, const struct memory_record *memory)
 {
     struct json_writer *item = begin_item(output, "memory");
     jw_open(item, NULL, '{');
@@ -153,8 +178,8 @@ static void html_memory(struct output *output, const struct memory_record *memor
     end_item(output);
 }
 
-static void html_summary(struct output *output, const struct summary *summary,
-                         const struct coverage *coverage)
+static void add_summary(struct output *output, const struct summary *summary,
+                        const struct coverage *coverage)
 {
     struct json_writer *item = begin_item(output, "summary");
     jw_open(item, NULL, '{');
@@ -196,6 +221,8 @@ static void html_end(struct output *output)
     jw_close(&output->json, ']');
     copy_until(output, "@SCRIPT@");
     text_puts(&output->pending, html_model);
+    text_puts(&output->pending, html_verdicts);
+    text_puts(&output->pending, html_memory);
     text_puts(&output->pending, html_view);
     text_puts(&output->pending, page->rest);
     string_table_close(&page->strings);
@@ -204,11 +231,11 @@ static void html_end(struct output *output)
 }
 
 const struct output_format output_as_html = {.begin = html_begin,
-                                             .verdicts = html_verdicts,
-                                             .finding = html_finding,
-                                             .kernel = html_kernel,
-                                             .support = html_support,
-                                             .event = html_event,
-                                             .memory = html_memory,
-                                             .summary = html_summary,
+                                             .verdicts = add_verdicts,
+                                             .finding = add_finding,
+                                             .kernel = add_kernel,
+                                             .support = add_support,
+                                             .event = add_event,
+                                             .memory = add_memory,
+                                             .summary = add_summary,
                                              .end = html_end};

@@ -56,7 +56,8 @@ static void put_lines(struct text *out, struct text *lines)
 static void add_case(struct junit *junit, enum suite_id id, enum outcome outcome,
                      const char *message)
 {
-    static const char *const elements[OUTCOME_COUNT] = {"system-out", "skipped", "failure", "error"};
+    static const char *const elements[OUTCOME_COUNT] = {"system-out", "skipped", "failure",
+                                                        "error"};
     struct text *out = &junit->suites[id].cases;
     junit->suites[id].counts[outcome]++;
     text_printf(out, "    <testcase classname=\"cuvet.%s\"", suite_names[id]);
@@ -139,7 +140,8 @@ static void junit_summary(struct output *output, const struct summary *summary,
     }
     text_puts(&junit->name, "summary");
     plain_summary(&junit->details, &output->style, summary);
-    add_case(junit, SUITE_COVERAGE, summary->errors > junit->errors ? OUTCOME_FAILED : OUTCOME_PASSED,
+    add_case(junit, SUITE_COVERAGE,
+             summary->errors > junit->errors ? OUTCOME_FAILED : OUTCOME_PASSED,
              "the logs count errors that they do not hold");
 }
 

@@ -58,12 +58,10 @@ static FILE *open_file(const char *path)
 
 struct output *output_open(const struct options *options, const char *command, struct error *error)
 {
-    static const struct output_format *const formats[] = {[FORMAT_TEXT] = &output_as_text,
-                                                          [FORMAT_JSONL] = &output_as_jsonl,
-                                                          [FORMAT_SARIF] = &output_as_sarif,
-                                                          [FORMAT_HTML] = &output_as_html,
-[FORMAT_MARKDOWN] = &output_as_markdown,
-[FORMAT_JUNIT] = &output_as_junit};
+    static const struct output_format *const formats[] = {
+        [FORMAT_TEXT] = &output_as_text,         [FORMAT_JSONL] = &output_as_jsonl,
+        [FORMAT_SARIF] = &output_as_sarif,       [FORMAT_HTML] = &output_as_html,
+        [FORMAT_MARKDOWN] = &output_as_markdown, [FORMAT_JUNIT] = &output_as_junit};
     struct output *output = malloc(sizeof *output);
     if (!output) {
         error_write(error, "out of memory");
@@ -71,7 +69,7 @@ struct output *output_open(const struct options *options, const char *command, s
     }
     *output = (struct output){.format = formats[options->format],
                               .options = options,
-.command = command,
+                              .command = command,
                               .style = {.format = options->format, .merged = true},
                               .inventory = options->kernels,
                               .targets = options->targets,
@@ -86,7 +84,8 @@ struct output *output_open(const struct options *options, const char *command, s
         finish(output, error);
         return NULL;
     }
-    output->style.colour = options->format == FORMAT_TEXT && terminal_has_colour(fileno(output->file));
+    output->style.colour =
+        options->format == FORMAT_TEXT && terminal_has_colour(fileno(output->file));
     return output;
 }
 

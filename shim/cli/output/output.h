@@ -29,7 +29,8 @@ const struct record_style *output_style(const struct output *output);
 /* All the verdicts, once, before any finding. Text prints them as an aligned table. */
 void output_verdicts(struct output *output, const struct verdict_record *verdicts, size_t count);
 
-/* Fills in `kernel` if there is only a `symbol`. SARIF has a limit, so it needs the most severe first. */
+/* Fills in `kernel` if there is only a `symbol`. SARIF has a limit, so it needs the most severe
+ * first. */
 void output_finding(struct output *output, const struct finding *finding);
 
 void output_merged_finding(struct output *output, const struct finding *finding,

@@ -56,7 +56,7 @@ struct verdict_record {
     const char *package; /* the path of a part of the input that the verdict is about; or NULL */
     const char *library; /* the same, for a part of the package or the input */
     const char *unseen;  /* what it holds that compiles at run time */
-    bool caveat; /* it is ok, and the reason says what it lacks or needs */
+    bool caveat;         /* it is ok, and the reason says what it lacks or needs */
     bool accepted;       /* it fails, but by no finding that counts in the exit status */
 };
 

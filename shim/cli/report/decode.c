@@ -312,7 +312,7 @@ static void read_verdict(struct decoder *decoder, struct log_record *record)
                                 .library = json_string_at(root, "library"),
                                 .unseen = json_string_at(root, "unseen"),
                                 .caveat = flag_at(root, "caveat"),
-.accepted = flag_at(root, "accepted")};
+                                .accepted = flag_at(root, "accepted")};
 }
 
 /* NULL past the end. */
@@ -349,7 +349,7 @@ static void read_memory(struct decoder *decoder, struct log_record *record)
                                      .capacity = number_at(root, "capacity"),
                                      .peak = count_at(root, "peak"),
                                      .overhead = number_at(root, "overhead"),
-.refused = site_of(refused),
+                                     .refused = site_of(refused),
                                      .refused_at = point_at(refused, "point")};
     for (size_t i = 0; i < MEMORY_TARGETS && (item = item_at(root, "targets", i)); i++) {
         memory->targets[i].name = json_string_at(item, "name");

@@ -143,8 +143,8 @@ static void format_record(struct text *out, const struct record_style *style, co
     jsonl_end(&json);
 }
 
-static void write_for(const struct process_state *process, int32_t gpu, const struct summary *summary,
-                      struct description *described)
+static void write_for(const struct process_state *process, int32_t gpu,
+                      const struct summary *summary, struct description *described)
 {
     registry_lock();
     const bool has_news = memory_history_read(gpu, &described->record, &described->shares);

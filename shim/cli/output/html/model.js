@@ -91,6 +91,9 @@ const READERS = {
   verdict(model, word, [verdict]) {
     model.verdicts.push(verdict);
   },
+  short(model, word, [number, name]) {
+    model.shortNames.set(word(number), name);
+  },
   memory(model, word, [memory]) {
     model.memories.push(memory);
   },
@@ -108,11 +111,16 @@ const READERS = {
 function cellOf(row, device) {
   const status = row.statuses.get(device);
   const findings = row.findings.filter((finding) => finding.device === device);
-  if (row.worstInside?.has(device)) findings.push(row.worstInside.get(device));
-  const worst = findings.reduce((a, b) => (b.level > a.level ? b : a), findings[0]);
+  const inside = row.worstInside?.get(device);
   const plain = !status || status === "native" || status === "jit";
+  // In an audit, a note on a kernel of a whole library is about a variant.
+  if (inside && !(status && plain && inside.level === LEVELS.note)) findings.push(inside);
+  const worst = findings.reduce((a, b) => (b.level > a.level ? b : a), findings[0]);
   let level = statusLevel(status);
-  if (worst) level = plain || row.kernels ? Math.max(level, worst.level) : worst.level;
+  if (worst) {
+    const keepsOwn = plain || (row.kernels && worst.level > LEVELS.note);
+    level = keepsOwn ? Math.max(level, worst.level) : worst.level;
+  }
   const byRule = worst && plain && worst.level > statusLevel(status);
   return { status, findings, level, label: byRule ? worst.rule : status };
 }
@@ -121,15 +129,25 @@ function worstFirst(a, b) {
   return b.level - a.level || (a.name < b.name ? -1 : a.name > b.name ? 1 : 0);
 }
 
+// A library that lacks only variants of kernels that work is whole, as its verdict says.
+function discountVariants(model) {
+  for (const { input, library, device, result, caveat } of model.verdicts) {
+    const statuses = model.libraries.get(library ?? input)?.statuses;
+    if (result === "ok" && caveat === false && statuses?.get(device) === "partial")
+      statuses.set(device, "native");
+  }
+}
+
 function readModel(items) {
   const model = { ...items[0], libraries: new Map(), devices: new Set(), findings: [], events: [],
-    verdicts: [], memories: [] };
+    verdicts: [], memories: [], shortNames: new Map() };
   const strings = [];
   const word = (number) => (number === null ? null : strings[number]);
   for (const item of items.slice(1)) {
     if (typeof item === "string") strings.push(item);
     else READERS[item[0]](model, word, item.slice(1));
   }
+  discountVariants(model);
   model.devices = [...model.devices];
   model.libraries = [...model.libraries.values()];
   model.kernelCount = 0;

@@ -1,6 +1,7 @@
-// Draws the page. Names reach it only as text nodes. Only the rows in sight exist as elements.
+// Draws the page. Names reach it only as text nodes. Of a long list, only the rows in sight exist.
 
 const ROW_HEIGHT = 28;
+const LONG_LIST = 300;
 const LISTED = 100; // of anything in the side panel
 const FILTERS = ["search", "show", "rule", "device", "object"];
 const LEVEL_NAMES = Object.keys(LEVELS);
@@ -38,6 +39,10 @@ function few(items, draw) {
 function table(heads, rows) {
   const line = (kind, cells) => element("tr", "", cells.map((cell) => element(kind, "", cell)));
   return element("table", "", heads ? line("th", heads) : null, rows.map((row) => line("td", row)));
+}
+
+function bullets(items = []) {
+  return items.length ? [element("ul", "", few(items, (item) => element("li", "", item)))] : [];
 }
 
 function definitions(pairs) {
@@ -132,8 +137,6 @@ function ruleCounts() {
 
 function overview() {
   const summary = model.summary ?? {};
-  const list = (items = []) =>
-    items.length ? [element("ul", "", few(items, (item) => element("li", "", item)))] : [];
   const causes = ruleCounts().map(({ rule, severity, count }) => [
     tag(severity, severity), link(rule, () => navigate({ tab: "findings", rule })), grouped(count)]);
   const describeEvent = (event) => [event.action, event.kernel ?? event.object, event.message]
@@ -153,11 +156,11 @@ function overview() {
     summary.dry_run ? element("p", "", "Dry run: kernels were checked, not executed.") : null,
     definitions(numbers),
     ...section("Findings by rule", causes.length ? [table(null, causes)] : []),
-    ...section("Not checked", list(summary.unchecked)),
-    ...section("Events", list(model.events.map(describeEvent))),
-    ...section("Never ran", list(summary.never_ran)),
-    ...section("Never launched", list(summary.never_launched)),
-    ...section("Unused suppressions", list(summary.unused_suppressions)),
+    ...section("Not checked", bullets(summary.unchecked)),
+    ...section("Events", bullets(model.events.map(describeEvent))),
+    ...section("Never ran", bullets(summary.never_ran)),
+    ...section("Never launched", bullets(summary.never_launched)),
+    ...section("Unused suppressions", bullets(summary.unused_suppressions)),
     ...section("Legend", [table(null, [...legend, [tag("", "\u2013"), "nothing was reported"]])]),
     element("p", "faint", "cuvet " + model.version),
   ];
@@ -178,15 +181,16 @@ function choose(line, device) {
 
 // The list
 
-// In a narrow column, what tells kernels apart should come early.
-const brief = (name) => name.replaceAll("(anonymous namespace)::", "");
+// The side panel has a kernel's whole name.
+const brief = (name) => (model.shortNames.get(name) ?? name).replaceAll("(anonymous namespace)::", "");
 
 function matrixCells(row) {
   const name = row.library
     ? element("div", "kernel", brief(row.name))
-    : element("div", "",
+    : element("div", "opens",
       element("span", "arrow", row.shown ? (row.open ? "\u25be" : "\u25b8") : ""),
-      baseName(row.name), element("span", "faint", row.shown ? " " + counted(row.shown, "kernel") : ""));
+      element("span", "", baseName(row.name), " ",
+        element("span", "faint count", row.shown ? counted(row.shown, "kernel") : "")));
   return [titled(name, row.name), ...view.devices.map((device) => {
     const { label, level, findings } = cellOf(row, device);
     const cell = element("div", "cell", tag(label ? LEVEL_NAMES[level] : "", label ?? "\u2013"));
@@ -207,25 +211,50 @@ function findingCells(finding) {
   ];
 }
 
+function lineElement(line, index) {
+  const cells = line.rule ? findingCells(line) : matrixCells(line);
+  const made = element("div", line.kernels ? "row library" : "row", cells);
+  for (const cell of cells) cell.setAttribute("role", "gridcell");
+  made.setAttribute("role", "row");
+  made.setAttribute("aria-rowindex", index + 2);
+  made.setAttribute("aria-selected", line === view.chosen);
+  made.onclick = (event) => {
+    const device = event.target.closest(".cell")?.dataset.device;
+    if (line.kernels && device === undefined) setOpen(line, !line.open);
+    choose(line, device);
+  };
+  return made;
+}
+
+const isLong = () => view.lines.length > LONG_LIST;
+
+// Rows differ in height. In a long list each still takes ROW_HEIGHT of the scroll bar, and the list
+// scrolls until its last row is at the top.
 function drawRows() {
+  const { clientHeight } = byId("list");
+  const rows = byId("rows");
+  byId("track").className = isLong() ? "long" : "";
+  byId("track").style.height = isLong()
+    ? (view.lines.length - 1) * ROW_HEIGHT + clientHeight - byId("head").offsetHeight + "px" : "";
+  const place = isLong() ? byId("list").scrollTop / ROW_HEIGHT : 0;
+  const first = Math.floor(place);
+  const count = isLong() ? Math.ceil(clientHeight / ROW_HEIGHT) + 1 : LONG_LIST;
+  rows.replaceChildren(
+    ...view.lines.slice(first, first + count).map((line, i) => lineElement(line, first + i)));
+  rows.style.top = place * ROW_HEIGHT - (place - first) * (rows.firstChild?.offsetHeight ?? 0) + "px";
+}
+
+function bringIntoSight(at) {
   const list = byId("list");
-  const first = Math.max(0, Math.floor(list.scrollTop / ROW_HEIGHT) - 10);
-  const last = first + Math.ceil(list.clientHeight / ROW_HEIGHT) + 20;
-  byId("rows").replaceChildren(...view.lines.slice(first, last).map((line, i) => {
-    const cells = line.rule ? findingCells(line) : matrixCells(line);
-    const made = element("div", line.kernels ? "row library" : "row", cells);
-    for (const cell of cells) cell.setAttribute("role", "gridcell");
-    made.setAttribute("role", "row");
-    made.setAttribute("aria-rowindex", first + i + 2);
-    made.setAttribute("aria-selected", line === view.chosen);
-    made.style.top = (first + i) * ROW_HEIGHT + "px";
-    made.onclick = (event) => {
-      const device = event.target.closest(".cell")?.dataset.device;
-      if (line.kernels && device === undefined) setOpen(line, !line.open);
-      choose(line, device);
-    };
-    return made;
-  }));
+  const row = list.querySelector("[aria-selected=true]");
+  const box = row?.getBoundingClientRect();
+  if (!isLong()) {
+    row.scrollIntoView({ block: "nearest" });
+  } else if (!box || box.top < byId("head").getBoundingClientRect().bottom ||
+    box.bottom > list.getBoundingClientRect().bottom) {
+    list.scrollTop = Math.max(0, at - 2) * ROW_HEIGHT;
+    drawRows();
+  }
 }
 
 function drawHead(heads, columns, least) {
@@ -245,7 +274,7 @@ function layOutMatrix(filter) {
     return library.open ? [library, ...kernels] : [library];
   });
   const count = view.devices.length;
-  const width = count <= 3 ? 170 : count <= 4 ? 100 : 72;
+  const width = count <= 3 ? 170 : count <= 4 ? 110 : 88;
   drawHead([element("div", "", "Kernel"), ...view.devices.map((name) => element("div", "cell", name))],
     "minmax(240px, 1fr)" + ` ${width}px`.repeat(count), 240 + count * width);
   return `${grouped(total)} of ${counted(model.kernelCount, "kernel")}`;
@@ -255,7 +284,7 @@ function layOutFindings(filter) {
   view.lines = model.findings.filter(matcher(filter).finding);
   const heads = ["Severity", "Rule", "Kernel or library", "Message", "Device"];
   drawHead([...heads.map((head) => element("div", "", head)), element("div", "number", "Count")],
-    "90px 170px minmax(0, 2fr) minmax(0, 3fr) 100px 90px", 720);
+    "96px 150px minmax(0, 2fr) minmax(0, 3fr) 120px 80px", 760);
   return `${grouped(view.lines.length)} of ${counted(model.findings.length, "finding")}`;
 }
 
@@ -265,10 +294,11 @@ function currentFilter() {
 
 function layOut() {
   const filter = currentFilter();
-  byId("shown").textContent = (view.tab === "matrix" ? layOutMatrix : layOutFindings)(filter);
+  document.body.classList.toggle("on-verdicts", view.tab === "verdicts");
   for (const button of byId("tabs").children)
     button.setAttribute("aria-pressed", button.value === view.tab);
-  byId("rows").style.height = view.lines.length * ROW_HEIGHT + "px";
+  if (view.tab === "verdicts") return;
+  byId("shown").textContent = (view.tab === "matrix" ? layOutMatrix : layOutFindings)(filter);
   byId("list").setAttribute("aria-rowcount", view.lines.length + 1);
   byId("empty").hidden = view.lines.length > 0;
   byId("empty").textContent =
@@ -283,7 +313,9 @@ function setOpen(library, open) {
 
 // The address holds the view and its filters, so that a link brings them back.
 function navigate(changes) {
-  view.tab = (changes.tab ?? view.tab) === "findings" ? "findings" : "matrix";
+  const tabs = [...byId("tabs").children].map((button) => button.value);
+  const isFiltered = FILTERS.some((id) => changes[id]);
+  view.tab = tabs.find((tab) => tab === (changes.tab ?? view.tab)) ?? (isFiltered ? "matrix" : tabs[0]);
   for (const id of FILTERS) {
     if (id in changes) byId(id).value = changes[id];
     if (byId(id).selectedIndex < 0) byId(id).value = "";
@@ -297,6 +329,10 @@ function navigate(changes) {
   } catch {
     // A sandboxed frame, as CI servers use, has no address to keep.
   }
+}
+
+function showOnly(filter) {
+  navigate({ tab: "findings", ...Object.fromEntries(FILTERS.map((id) => [id, ""])), ...filter });
 }
 
 function followAddress() {
@@ -315,8 +351,8 @@ function onListKey(event) {
   if (!step || !view.lines.length) return;
   event.preventDefault();
   const at = Math.max(0, Math.min(view.lines.length - 1, view.lines.indexOf(view.chosen) + step));
-  list.scrollTop = Math.min(at * ROW_HEIGHT, Math.max(list.scrollTop, (at + 1 - page) * ROW_HEIGHT));
   choose(view.lines[at]);
+  bringIntoSight(at);
 }
 
 function addOptions(id, values, label = (value) => value) {
@@ -338,18 +374,23 @@ function start() {
     element("span", "faint", [counted(model.kernelCount, "kernel"),
       counted(model.libraries.length, "library", "libraries"),
       counted(model.devices.length, "device")].join(" \u00b7 ")));
+  const firstTab = byId("tabs").firstElementChild;
+  if (model.verdicts.length || model.memories.length) byId("verdicts").append(...verdictsView());
+  else firstTab.remove();
+  if (!model.verdicts.length) firstTab.textContent = "Summary";
   addOptions("rule", [...new Set(model.findings.map((finding) => finding.rule))].sort());
   addOptions("device", model.devices);
   addOptions("object", model.libraries.map((library) => library.name), baseName);
 
   for (const id of FILTERS) byId(id).oninput = () => navigate({});
   for (const button of byId("tabs").children) button.onclick = () => navigate({ tab: button.value });
-  byId("list").onscroll = window.onresize = drawRows;
+  byId("list").onscroll = window.onresize = () => isLong() && drawRows();
   byId("list").onkeydown = onListKey;
   window.onhashchange = followAddress;
   document.onkeydown = (event) => {
     if (event.key !== "/" || event.target === byId("search")) return;
     event.preventDefault();
+    if (view.tab === "verdicts") navigate({ tab: "matrix" });
     byId("search").focus();
   };
   followAddress();
