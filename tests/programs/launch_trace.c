@@ -23,6 +23,7 @@ static void open_trace(void)
     trace = fopen(getenv("LAUNCH_TRACE") ?: "/dev/null", "we");
     if (!trace || !runtime)
         abort();
+    setlinebuf(trace);
 }
 
 static void note(const void *kernel, dim3 grid, dim3 block, size_t shared)

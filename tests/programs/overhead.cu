@@ -13,6 +13,31 @@ __global__ void deep(int *out, int index)
     *out = table[index];
 }
 
+// In a module of its own. The kernel never makes the call.
+const char *const printing = R"(.version 7.0
+.target sm_75
+.address_size 64
+.extern .func (.param .b32 result) vprintf(.param .b64 format, .param .b64 values);
+.entry print(.param .u64 format) {
+    .reg .u64 text; .reg .u32 result; .reg .pred is_null;
+    ld.param.u64 text, [format];
+    setp.eq.u64 is_null, text, 0;
+    @is_null ret;
+    call (result), vprintf, (text, text);
+    ret;
+})";
+
+static void launch_printing()
+{
+    cudaLibrary_t library = nullptr;
+    cudaKernel_t kernel = nullptr;
+    const char *format = nullptr;
+    void *arguments[] = {&format};
+    cudaLibraryLoadData(&library, printing, nullptr, nullptr, 0, nullptr, nullptr, 0);
+    cudaLibraryGetKernel(&kernel, library, "print");
+    cudaLaunchKernel(kernel, 1, 1, arguments, 0, nullptr);
+}
+
 static void show(const char *step)
 {
     size_t available = 0, total = 0;
@@ -27,6 +52,12 @@ int main()
     show("context");
     idle<<<1, 1>>>();
     show("kernel");
+    launch_printing();
+    show("printf");
+    cudaStream_t streams[128];
+    for (cudaStream_t &stream : streams)
+        cudaStreamCreate(&stream);
+    show("streams");
     for (int i = 0; i < 100; i++)
         cudaMalloc(&memory, (2 << 20) + 1);
     show("allocations");

@@ -18,6 +18,16 @@ void image_sort(struct code_image *image)
         qsort(image->kernels, image->kernel_count, sizeof *image->kernels, compare_kernels);
 }
 
+void image_add_import(struct code_image *image, struct span name)
+{
+    static const char *const names[] = {[IMPORTS_PRINTF] = "vprintf",
+                                        [IMPORTS_ASSERT] = "__assertfail",
+                                        [IMPORTS_MALLOC] = "malloc"};
+    for (size_t i = image->imports + 1; i < COUNT_OF(names); i++)
+        if (name.size == strlen(names[i]) && memcmp(name.data, names[i], name.size) == 0)
+            image->imports = (enum driver_function)i;
+}
+
 void image_close(struct code_image *image)
 {
     if (!image)

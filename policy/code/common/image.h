@@ -74,6 +74,15 @@ struct code_variable {
     bool is_managed;
 };
 
+/* Functions that the driver supplies to device code. Each needs more memory than those before it.
+ */
+enum driver_function {
+    IMPORTS_NOTHING,
+    IMPORTS_PRINTF,
+    IMPORTS_ASSERT,
+    IMPORTS_MALLOC
+};
+
 struct code_image {
     enum code_kind kind;
     struct code_target target;
@@ -82,6 +91,7 @@ struct code_image {
     size_t kernel_count;
     struct code_variable *variables;
     size_t variable_count;
+    enum driver_function imports; /* the last of them that it imports; read with the variables */
 };
 
 /* Kernels, their facts and their parameters are always read; these cost more. */
@@ -94,6 +104,9 @@ void image_close(struct code_image *image);
 
 /* For the readers: puts the kernels in order. */
 void image_sort(struct code_image *image);
+
+/* For the readers: the image names this function, and does not define it. */
+void image_add_import(struct code_image *image, struct span name);
 
 /* NULL if the image has no such kernel. */
 const struct code_kernel *image_kernel(const struct code_image *image, const char *symbol);

@@ -20,7 +20,8 @@ enum {
 
 enum {
     RESERVED_SHARED = 1024,
-    FIRST_ARCH_COUNTING_RESERVED = 90
+    FIRST_ARCH_COUNTING_RESERVED = 90,
+    LONGEST_IMPORT = 64 /* of those that matter */
 };
 
 struct reader {
@@ -243,6 +244,8 @@ static bool read_variables(struct reader *reader)
     size_t capacity = 0;
     for (uint32_t i = 1; i < cubin->symbol_count; i++) {
         const struct cubin_symbol symbol = cubin_symbol(cubin, i);
+        if (symbol.is_function && !symbol.section)
+            image_add_import(image, span_of(symbol.name, strnlen(symbol.name, LONGEST_IMPORT)));
         if (!symbol.is_variable || !symbol.section)
             continue;
         const Elf64_Shdr section = elf_section(&cubin->elf, symbol.section);

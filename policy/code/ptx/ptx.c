@@ -182,6 +182,13 @@ static bool read_kernels(struct ptx_index *index, const struct ptx_faults *fault
     return true;
 }
 
+static void read_imports(const struct ptx_index *index, struct code_image *image)
+{
+    for (size_t id = 0; id < index->symbol_count; id++)
+        if (index->symbols[id].kind == SYMBOL_FUNCTION && !index->symbols[id].is_defined)
+            image_add_import(image, index->symbols[id].name);
+}
+
 bool ptx_read(struct span text, uint32_t parts, struct code_image *image, struct error *error)
 {
     struct ptx_index index;
@@ -199,6 +206,8 @@ bool ptx_read(struct span text, uint32_t parts, struct code_image *image, struct
             fine = ptx_find_local_atomics(&index, faults, error) &&
                    ptx_find_float_loops(&index, faults, error);
     }
+    if (parts & READ_VARIABLES)
+        read_imports(&index, image);
     fine = fine && read_kernels(&index, faults, image, error) &&
            (!(parts & READ_VARIABLES) || ptx_read_variables(&index, image, error));
     free(faults);

@@ -7,9 +7,10 @@
 enum {
     MIB = 1 << 20,
     LARGE_PAGE = 2 * MIB,
-    CONTEXT_BYTES = 24 * MIB,
+    CONTEXT_BYTES = 26 * MIB,
     CONTEXT_BYTES_PER_THREAD = 916,
-    MODULE_BYTES = 4 * MIB
+    MODULE_BYTES = 128 << 10,
+    STREAM_BYTES = 560 << 10
 };
 
 /* Small allocations share a large page. Others take whole ones. */
@@ -42,8 +43,16 @@ void account_set_overhead(struct gpu *gpu, uint64_t *share, uint64_t bytes)
 }
 
 /* The driver reserves a stack for every thread that the device can hold at once. */
-uint64_t account_context_overhead(const struct gpu *gpu, uint64_t stack, uint64_t modules)
+uint64_t account_context_overhead(const struct gpu *gpu, const struct context_use *use,
+                                  const size_t *limits)
 {
+    static const uint64_t import_bytes_per_thread[] = {
+        [IMPORTS_PRINTF] = 240, [IMPORTS_ASSERT] = 352, [IMPORTS_MALLOC] = 536};
     const uint64_t threads = (uint64_t)(gpu->shown.sm_count * gpu->shown.threads_per_sm);
-    return CONTEXT_BYTES + threads * (CONTEXT_BYTES_PER_THREAD + stack) + modules * MODULE_BYTES;
+    const uint64_t per_thread = CONTEXT_BYTES_PER_THREAD + limits[CU_LIMIT_STACK_SIZE] +
+                                import_bytes_per_thread[use->imports];
+    const uint64_t heap = use->imports == IMPORTS_MALLOC ? limits[CU_LIMIT_MALLOC_HEAP_SIZE] : 0;
+    const uint64_t capacity = (uint64_t)gpu->shown.total_memory;
+    return CONTEXT_BYTES + threads * per_thread + (heap < capacity ? heap : capacity) +
+           use->modules * MODULE_BYTES + use->most_streams * STREAM_BYTES;
 }

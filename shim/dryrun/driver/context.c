@@ -1,7 +1,6 @@
 #include "shim/dryrun/driver/context.h"
 
 #include "policy/base/array.h"
-#include "shim/dryrun/driver/account.h"
 
 static _Thread_local struct weak stack[32];
 static _Thread_local size_t depth;
@@ -31,16 +30,23 @@ CUresult context_find(CUcontext handle, struct context **context)
 
 static void update_overhead(struct context *context)
 {
-    const uint64_t bytes = context->limits[CU_LIMIT_STACK_SIZE];
-    account_set_overhead(
-        context->gpu, &context->overhead,
-        context->active ? account_context_overhead(context->gpu, bytes, (uint64_t)context->modules)
-                        : 0);
+    const uint64_t bytes = account_context_overhead(context->gpu, &context->use, context->limits);
+    account_set_overhead(context->gpu, &context->overhead, context->active ? bytes : 0);
 }
 
-void context_count_modules(struct context *context, int32_t change)
+void context_count_module(struct context *context, const struct code_image *image, int32_t change)
 {
-    context->modules += change;
+    context->use.modules += (uint64_t)change;
+    if (change > 0 && image->imports > context->use.imports)
+        context->use.imports = image->imports;
+    update_overhead(context);
+}
+
+void context_count_stream(struct context *context, int32_t change)
+{
+    context->use.streams += (uint64_t)change;
+    if (context->use.streams > context->use.most_streams)
+        context->use.most_streams = context->use.streams;
     update_overhead(context);
 }
 
@@ -86,6 +92,7 @@ static void deactivate(struct context *context)
 {
     object_destroy_owned(context);
     context->default_streams = NULL;
+    context->use = (struct context_use){0};
     context->peer_count = 0;
     context->cache = CU_FUNC_CACHE_PREFER_NONE;
     context->active = false;

@@ -1,7 +1,7 @@
 /* Contexts, and each thread's stack of them. A context owns its memory, modules and streams. */
 #pragma once
 
-#include "shim/dryrun/driver/gpu.h"
+#include "shim/dryrun/driver/account.h"
 
 struct context {
     struct object object;
@@ -11,7 +11,7 @@ struct context {
     uint32_t retains; /* of a primary context */
     uint32_t flags;
     size_t limits[CU_LIMIT_MAX];
-    int64_t modules;   /* those that are loaded */
+    struct context_use use;
     uint64_t overhead; /* its share of the device's */
     CUfunc_cache cache;
     CUsharedconfig banks;
@@ -25,6 +25,7 @@ CUresult context_current(struct context **context);
 /* The current one for NULL. */
 CUresult context_find(CUcontext handle, struct context **context);
 
-/* Both change the estimate of the memory that the context takes. */
-void context_count_modules(struct context *context, int32_t change);
+/* These change the estimate of the memory that the context takes. A change is 1 or -1. */
+void context_count_module(struct context *context, const struct code_image *image, int32_t change);
+void context_count_stream(struct context *context, int32_t change);
 void context_grow_stack(struct context *context, int64_t bytes);

@@ -25,7 +25,7 @@ static void release_module(void *object)
     struct module *module = object;
     free(module->functions);
     DL_DELETE(module->library->modules, module);
-    context_count_modules(module->context, -1);
+    context_count_module(module->context, module->image, -1);
     if (module->library->is_private)
         unload(module->library);
 }
@@ -61,7 +61,7 @@ static CUresult module_in(struct library *library, struct context *context, stru
     module->image = chosen->image;
     module->functions = functions;
     DL_APPEND(library->modules, module);
-    context_count_modules(context, 1);
+    context_count_module(context, module->image, 1);
     *result = module;
     return CUDA_SUCCESS;
 }

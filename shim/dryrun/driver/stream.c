@@ -41,6 +41,8 @@ CUresult attributes_copy(struct launch_attributes **table, const struct launch_a
 static void release_stream(void *object)
 {
     struct stream *stream = object;
+    if (stream->kind == STREAM_CREATED)
+        context_count_stream(stream->context, -1);
     free(stream->attributes);
     free(stream->frontier.nodes);
     free(stream->plain_edges);
@@ -53,6 +55,8 @@ static CUresult new_stream(struct context *context, enum stream_kind kind, struc
         return CUDA_ERROR_OUT_OF_MEMORY;
     (*stream)->context = context;
     (*stream)->kind = kind;
+    if (kind == STREAM_CREATED)
+        context_count_stream(context, 1);
     return CUDA_SUCCESS;
 }
 
