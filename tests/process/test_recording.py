@@ -101,6 +101,11 @@ def test_a_reset_with_a_copy_in_flight(recorder):
     assert_followed(recorder.replay(*readback("reset")))
 
 
+def test_the_stored_sample_still_replays():
+    """The file stands for the recordings that users keep. Never write it anew."""
+    assert_followed(Recorder(SAMPLE, False).replay(*readback(*SAMPLE_PARTS)))
+
+
 def test_ranks_get_their_own_values(recorder):
     ranks = "RANK={} readback pageable & RANK={} readback pageable; a=$?; wait $! && exit $a"
     assert recorder.record(*shell(ranks.format(0, 1))).code == 0
@@ -229,7 +234,7 @@ def test_mistakes_are_named(tmp_path):
     assert notes.read_text() == "precious"
     assert "not a regular file" in refusal("--record", pipe)
     assert "cannot write" in refusal("--record", tmp_path / "no/such.rec")
-    assert "is the log file too" in refusal("--record", empty, "--log-file", empty)
+    assert "also the file of --log-file" in refusal("--record", empty, "--log-file", empty)
     assert "computes nothing to record" in refusal("--dry-run", "t4", "--record", empty)
     assert "replay needs dry-run" in refusal("--replay", empty)
     assert "never started CUDA" in refusal("--dry-run", "t4", "--replay", empty)

@@ -83,6 +83,10 @@ def test_managed_memory_counts_once_for_each_kernel():
     assert summary["first_uncomputed_read"].startswith("managed or mapped memory")
 
 
+def test_mapped_memory_counts_and_a_stale_address_does_not():
+    assert readback("mapped").summary["uncomputed_reads"] == 1
+
+
 def test_old_bytes_do_not_come_back_as_a_result():
     assert "values: 0 1010101" in readback("stale").out
 
@@ -160,3 +164,15 @@ def test_a_report_adds_processes_up(tmp_path):
     for field in ("estimated_memory", "estimated_overhead", "capacity", "stopped"):
         assert merged[field] == full[field] != other[field]
     assert merged["first_uncomputed_read"] == other["first_uncomputed_read"]
+
+
+def test_the_overhead_is_that_of_a_real_h100():
+    """MiB in use after each step, as the same program printed them there under driver 580."""
+    real = {"context": 526, "kernel": 526, "printf": 588, "streams": 658, "allocations": 1058}
+    real |= {"stack-limit": 1850, "large-frame": 2906, "reset": 526}
+    h100, t4 = (
+        {step: int(used) for step, used in map(str.split, result.out.splitlines())}
+        for result in (dry_run(device, program("overhead")) for device in ("h100", "t4"))
+    )
+    assert h100 == pytest.approx(real, abs=4)
+    assert t4["context"] < h100["context"] / 4

@@ -23,6 +23,15 @@ std::atomic<int> wrong;
 
 __device__ int total;
 
+struct Pointers {
+    int *first, *unused;
+};
+
+__global__ void write_first(Pointers pointers)
+{
+    *pointers.first = 1;
+}
+
 __global__ void count_up(int *out, int count, int first)
 {
     for (int i = threadIdx.x; i < count; i += blockDim.x)
@@ -354,6 +363,20 @@ void managed()
     check("managed", memory, 4, 900);
 }
 
+// Only the second launch can write host memory. The first gets a stale address in its structure.
+void mapped()
+{
+    int *staging = nullptr, *output = nullptr;
+    cudaMallocHost(&staging, sizeof *staging);
+    cudaMallocHost(&output, sizeof *output);
+    int *memory = on_device(1);
+    cudaMemcpy(memory, staging, sizeof *staging, cudaMemcpyHostToDevice);
+    for (const Pointers pointers : {Pointers{memory, staging}, Pointers{output, nullptr}}) {
+        write_first<<<1, 1>>>(pointers);
+        cudaDeviceSynchronize();
+    }
+}
+
 // Lasts longer than a loop that waits is allowed to.
 void train(bool prints)
 {
@@ -452,6 +475,7 @@ int main(int argc, char **argv)
         {"chatty", [] { wait_for_flag(0, true); }},
         {"managed-flag", wait_for_managed_flag},
         {"managed", managed},
+        {"mapped", mapped},
         {"train-printing", [] { train(true); }},
         {"train-loading", [] { train(false); }},
         {"counted", counted_launch},

@@ -44,10 +44,17 @@ void contents_expose(CUdeviceptr address)
         piece->was_argument = true;
 }
 
+/*
+ * The padding in a structure holds what was on the stack, which is often the address of the buffer
+ * that the last copy used. To count that would turn a later wait into a read of mapped memory.
+ */
 static void expose_words(struct span bytes)
 {
-    for (size_t at = 0; span_has(bytes, at, sizeof(uint64_t)); at += sizeof(uint64_t))
-        contents_expose(span_u64(bytes, at));
+    for (size_t at = 0; span_has(bytes, at, sizeof(uint64_t)); at += sizeof(uint64_t)) {
+        const struct allocation *allocation = allocation_pointed_at(span_u64(bytes, at));
+        if (allocation && (!allocation->staging || bytes.size == sizeof(uint64_t)))
+            contents_expose(span_u64(bytes, at));
+    }
 }
 
 void contents_expose_arguments(const struct function *function, void *const *arguments,
@@ -124,10 +131,17 @@ static void note_upload(const uint8_t *bytes, size_t size)
     expose_words(span_of(bytes, size < LARGEST_POINTER_TABLE ? size : LARGEST_POINTER_TABLE));
 }
 
+static void note_staging(struct allocation *allocation)
+{
+    if (allocation && allocation->kind == MEMORY_PINNED)
+        allocation->staging = true;
+}
+
 bool contents_copy(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
-    const struct allocation *source = allocation_at(from);
-    struct allocation *destination = allocation_at(to);
+    struct allocation *source = allocation_at(from), *destination = allocation_at(to);
+    note_staging(source);
+    note_staging(destination);
     const bool to_device = destination && destination->kind != MEMORY_PINNED;
     const bool computed = is_computed(source, from, size);
     const bool has_values = computed || holds_an_input(source, from, size);

@@ -26,6 +26,7 @@ struct allocation {
     struct gpu *gpu;
     bool charged;     /* counted as used. One of a graph is so from its node's run to its free */
     bool exposed;     /* a kernel may know its address; see contents.h */
+    bool staging;     /* pinned memory that has been one end of a copy */
     bool shared;      /* another process may write it at any time */
     uint32_t holders; /* the graph nodes that stand for it */
     uint32_t flags;

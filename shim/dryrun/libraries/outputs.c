@@ -94,8 +94,9 @@ static enum outcome fill_result(struct call *call, size_t index, void *place)
         call_written(call, place);
         break;
     case ROLE_OUTS:
+        /* A kernel may have been meant to fill the array, and then it holds no addresses. */
         for (int32_t i = 0; i < batch; i++)
-            call_written(call, ((void **)place)[i]);
+            call_written(call, is_on_device(((void **)place)[i]) ? ((void **)place)[i] : NULL);
         break;
     case ROLE_VECTOR:
         mark_described(call, "cusparseDnVecGetValues", place);

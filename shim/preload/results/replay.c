@@ -182,7 +182,8 @@ static bool fill_rows(const struct recorded_read *recorded, const struct host_ro
 
 static enum replayed give_values(const struct recorded_read *recorded, const struct host_read *read)
 {
-    replayed_reads += !recorded->by_library;
+    replayed_reads++;
+    recorded_reads += recorded->by_library; /* the program's own were counted at the start */
     if (recorded->kind == ENTRY_READ_OVERWRITTEN || (place.is_guess && read->computed))
         return REPLAYED_VALUES;
     if (recorded->kind == ENTRY_READ_NOT_KEPT)
