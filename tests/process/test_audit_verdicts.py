@@ -168,6 +168,25 @@ def test_installed_packages_get_a_row_each(code, tmp_path):
     assert "\nbad\n  fails on T4: lib.so has no code for sm_75\n" in text
 
 
+def test_a_package_with_nothing_to_judge_is_a_caveat_of_its_environment(code, tmp_path):
+    site = tmp_path / "site-packages"
+    files = {
+        "ops/lib.so": code["plain"],
+        "jit/kernels.py": b"@cuda.jit\ndef k(): pass\n",
+        "jit/tests/data/k.cubin": code["sm_80"],
+    }
+    for name, content in files.items():
+        (site / name).parent.mkdir(parents=True, exist_ok=True)
+        (site / name).write_bytes(content)
+    result = audit("--target", "a100", tmp_path)
+    (whole,) = result.of_type("verdict")
+    assert (whole["result"], whole["caveat"], result.code) == ("ok", True, 0)
+    assert whole["reason"].endswith("; 1 package compiles its kernels only at run time")
+    packages = [each["result"] for each in result.of_type("part") if not each["library"]]
+    assert packages == ["unknown", "ok"]
+    assert audit("--target", "a100", "--fail-on", "unchecked", tmp_path).code == 1
+
+
 def test_a_file_counts_for_each_input_that_leads_to_it(code, tmp_path):
     (tmp_path / "lib.so").write_bytes(code["addon"])
     result = audit("--target", "t4", tmp_path / "lib.so", tmp_path)

@@ -121,6 +121,17 @@ struct answer answer_for_group(const struct question *question, const struct gro
     return total;
 }
 
+/* A package of Python kernels may ship a PTX file for its tests, which says nothing of the rest. */
+static bool has_only_test_data(const struct package *package)
+{
+    for (size_t i = 0; i < package->group_count; i++) {
+        const struct audited_file *file = package->groups[i].files[0];
+        if (!file->is_bare || !strstr(file->object + file->own_part - (file->own_part > 0), "/tests/"))
+            return false;
+    }
+    return true;
+}
+
 struct answer answer_for_package(const struct question *question, const struct package *package)
 {
     struct answer total = {0};
@@ -137,7 +148,7 @@ struct answer answer_for_package(const struct question *question, const struct p
         answer_add(&total, &answer);
     }
     total.lacking += total.own_files ? 0 : total.other_kernels;
-    if (total.libraries || total.result != RESULT_OK)
+    if (total.result != RESULT_OK || (total.libraries && !(has_unseen && has_only_test_data(package))))
         return total;
     if (has_unseen)
         return (struct answer){.result = RESULT_UNKNOWN,
@@ -148,6 +159,18 @@ struct answer answer_for_package(const struct question *question, const struct p
                                .compiles_its_own = true};
     /* There is nothing for the device, so the files for others are no mere variants. */
     return total.own_files ? total : answer_for_file(question, package->groups[0].files[0]);
+}
+
+struct answer answer_for_packages(const struct question *question, const struct package *packages,
+                                  size_t count)
+{
+    struct answer judged = {0}, others = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct answer answer = answer_for_package(question, &packages[i]);
+        answer_add(answer.compiles_its_own ? &others : &judged, &answer);
+    }
+    judged.unjudged_packages = others.count;
+    return judged.count ? judged : others;
 }
 
 void answer_add(struct answer *total, const struct answer *part)
@@ -283,6 +306,10 @@ static void put_success(struct text *out, const struct question *question,
     if (answer->also_lost)
         text_printf(out, "; %s runs on neither", path_base(answer->also_lost->object));
     put_other_files(out, answer);
+    if (answer->unjudged_packages)
+        text_printf(out, "; %zu %s only at run time", answer->unjudged_packages,
+                    answer->unjudged_packages == 1 ? "package compiles its kernels"
+                                                   : "packages compile their kernels");
 }
 
 void answer_put_reason(struct text *out, const struct question *question,

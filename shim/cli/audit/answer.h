@@ -18,6 +18,7 @@ struct answer {
     struct code_target other_target;
     size_t other_kernels;  /* in those of the other files that the reference runs */
     bool compiles_its_own; /* a package in it has no library, only code that cannot be seen */
+    size_t unjudged_packages; /* like that, beside others that were judged */
 
     size_t kernels;
     size_t lacking;      /* missing or empty, and not variants of kernels that work */
@@ -41,13 +42,17 @@ struct answer answer_for_file(const struct question *question, const struct audi
 struct answer answer_for_group(const struct question *question, const struct group *group);
 struct answer answer_for_package(const struct question *question, const struct package *package);
 
+/* Packages with nothing to judge leave it unknown only if all are like that. */
+struct answer answer_for_packages(const struct question *question, const struct package *packages,
+                                  size_t count);
+
 /* Makes `total` the answer for both. */
 void answer_add(struct answer *total, const struct answer *part);
 
 static inline bool answer_has_caveat(const struct answer *answer)
 {
     return answer->result == RESULT_OK &&
-           (answer->lacking || answer->from_ptx || answer->only_build || answer->also_lost);
+           (answer->lacking || answer->from_ptx || answer->only_build || answer->also_lost || answer->unjudged_packages);
 }
 
 /* For an input, the reason names the package that it is about. */

@@ -63,14 +63,8 @@ static void describe_unseen(struct text *out, const struct subject *subject)
 
 static struct answer answer_for(const struct question *question, const struct subject *subject)
 {
-    if (subject->group)
-        return answer_for_group(question, subject->group);
-    struct answer total = {0};
-    for (size_t i = 0; i < subject->package_count; i++) {
-        const struct answer answer = answer_for_package(question, &subject->packages[i]);
-        answer_add(&total, &answer);
-    }
-    return total;
+    return subject->group ? answer_for_group(question, subject->group)
+                          : answer_for_packages(question, subject->packages, subject->package_count);
 }
 
 static void add_row(const struct judging *judging, const struct subject *subject,
