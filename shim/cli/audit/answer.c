@@ -126,7 +126,8 @@ static bool has_only_test_data(const struct package *package)
 {
     for (size_t i = 0; i < package->group_count; i++) {
         const struct audited_file *file = package->groups[i].files[0];
-        if (!file->is_bare || !strstr(file->object + file->own_part - (file->own_part > 0), "/tests/"))
+        if (!file->is_bare ||
+            !strstr(file->object + file->own_part - (file->own_part > 0), "/tests/"))
             return false;
     }
     return true;
@@ -148,7 +149,8 @@ struct answer answer_for_package(const struct question *question, const struct p
         answer_add(&total, &answer);
     }
     total.lacking += total.own_files ? 0 : total.other_kernels;
-    if (total.result != RESULT_OK || (total.libraries && !(has_unseen && has_only_test_data(package))))
+    if (total.result != RESULT_OK ||
+        (total.libraries && !(has_unseen && has_only_test_data(package))))
         return total;
     if (has_unseen)
         return (struct answer){.result = RESULT_UNKNOWN,

@@ -16,8 +16,8 @@ struct answer {
     size_t own_files; /* for this device's */
     size_t other_files;
     struct code_target other_target;
-    size_t other_kernels;  /* in those of the other files that the reference runs */
-    bool compiles_its_own; /* a package in it has no library, only code that cannot be seen */
+    size_t other_kernels;     /* in those of the other files that the reference runs */
+    bool compiles_its_own;    /* a package in it has no library, only code that cannot be seen */
     size_t unjudged_packages; /* like that, beside others that were judged */
 
     size_t kernels;
@@ -52,7 +52,8 @@ void answer_add(struct answer *total, const struct answer *part);
 static inline bool answer_has_caveat(const struct answer *answer)
 {
     return answer->result == RESULT_OK &&
-           (answer->lacking || answer->from_ptx || answer->only_build || answer->also_lost || answer->unjudged_packages);
+           (answer->lacking || answer->from_ptx || answer->only_build || answer->also_lost ||
+            answer->unjudged_packages);
 }
 
 /* For an input, the reason names the package that it is about. */

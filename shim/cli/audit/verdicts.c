@@ -63,8 +63,9 @@ static void describe_unseen(struct text *out, const struct subject *subject)
 
 static struct answer answer_for(const struct question *question, const struct subject *subject)
 {
-    return subject->group ? answer_for_group(question, subject->group)
-                          : answer_for_packages(question, subject->packages, subject->package_count);
+    return subject->group
+               ? answer_for_group(question, subject->group)
+               : answer_for_packages(question, subject->packages, subject->package_count);
 }
 
 static void add_row(const struct judging *judging, const struct subject *subject,

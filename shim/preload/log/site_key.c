@@ -95,8 +95,11 @@ void site_key_describe(struct span key, struct memory_site *site, struct site_na
         return;
     const struct frame *frame =
         finding_site(&(struct finding){.stack = native->frames, .stack_depth = depth});
-    while (frame < native->frames + depth && site->stack_depth < MEMORY_SITE_FRAMES)
-        site->stack[site->stack_depth++] = *frame++;
+    site->stack[site->stack_depth++] = *frame;
+    /* Many programs allocate through one function of their own, so its caller is kept too. */
+    while (++frame < native->frames + depth && site->stack_depth < MEMORY_SITE_FRAMES)
+        if (frame_owner(frame) != FRAME_FRAMEWORK)
+            site->stack[site->stack_depth++] = *frame;
 }
 
 void site_names_close(struct site_names *names)
