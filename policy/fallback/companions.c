@@ -19,6 +19,9 @@ static void emit_access(struct emitter *emitter, size_t lanes)
         const uint8_t *colon = memchr(modifier.data, ':', modifier.size);
         const struct span stem =
             colon ? span_of(modifier.data, (size_t)(colon - modifier.data)) : modifier;
+        /* No other thread can see local memory, so older PTX has no volatile access to it. */
+        if (ptx_is(stem, "volatile") && ptx_has(opcode, "local"))
+            continue;
         if (!ptx_is_any(stem, ORDERS "|" SCOPES "|weak|L1|L2|v2|v4|v8|" TYPES))
             emit(emitter, ".%.*s", PTX_SHOWN(stem));
     }

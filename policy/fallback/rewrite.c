@@ -72,7 +72,7 @@ static void filter_directives(struct rewrite *rewrite, struct span text, bool hi
             continue;
         while (lexer.token.kind == TOKEN_NUMBER || ptx_at(&lexer, ','))
             ptx_advance(&lexer);
-        ptx_classify(&form, false, plan->source_target, plan->source_version);
+        ptx_classify(&form, 0, plan->source_target, plan->source_version);
         const enum form_action action = plan_action(plan, &form);
         if (action == ACTION_LOWER || (action == ACTION_REFUSE && !hints_only))
             cut(rewrite, ptx_since(&lexer, word.data));

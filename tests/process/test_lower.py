@@ -191,7 +191,7 @@ def test_machine_code_alone_is_refused(tmp_path):
         (header(), "no kernel"),
         (header() + kernel("")[:-2], "line 8: expected '}', but the text ends"),
         (header() + kernel("mov.b32 r, 1\nret;"), "line 8: expected ';', not 'ret'"),
-        (header() + kernel("atom.add.f64 d, [a];"), "line 7: wrong operands for atom.add.f64"),
+        (header() + kernel("atom.add.f64 d, a, d;"), "line 7: wrong operands for atom.add.f64"),
         (header().replace("64", "32") + kernel(""), ".address_size 64"),
     ],
 )

@@ -26,8 +26,7 @@ const struct ptx_symbol *ptx_index_symbol(const struct ptx_index *index, struct 
 const struct ptx_form *ptx_index_form(const struct ptx_index *index, struct span word,
                                       size_t operand_count)
 {
-    const uint32_t id =
-        ptx_names_find(&index->form_names, word, ptx_is_ternary(word, operand_count));
+    const uint32_t id = ptx_names_find(&index->form_names, word, (uint32_t)operand_count);
     return id == PTX_NO_NAME ? NULL : &index->forms[id];
 }
 
@@ -49,10 +48,10 @@ static struct ptx_symbol *declare(struct ptx_index *index, struct span name,
     return &index->symbols[id];
 }
 
-static const struct ptx_form *form_of(struct ptx_index *index, struct span word, bool is_ternary,
-                                      struct error *error)
+static const struct ptx_form *form_of(struct ptx_index *index, struct span word,
+                                      size_t operand_count, struct error *error)
 {
-    const uint32_t id = ptx_names_add(&index->form_names, word, is_ternary);
+    const uint32_t id = ptx_names_add(&index->form_names, word, (uint32_t)operand_count);
     if (id < index->form_count)
         return &index->forms[id];
     if (id == PTX_NO_NAME || !ARRAY_RESERVE(index->forms, index->form_capacity, id + 1U) ||
@@ -69,7 +68,7 @@ static const struct ptx_form *form_of(struct ptx_index *index, struct span word,
         error_write(error, "PTX opcode %.*s... is too long", PTX_SHOWN(word));
         return NULL;
     }
-    ptx_classify(form, is_ternary, index->target, index->version);
+    ptx_classify(form, operand_count, index->target, index->version);
     index->places[index->form_count++] = 0;
     return form;
 }
@@ -91,7 +90,7 @@ static bool add_use(struct ptx_index *index, struct ptx_symbol *function,
 static bool use_word(struct ptx_index *index, struct ptx_symbol *function, struct span word,
                      struct error *error)
 {
-    const struct ptx_form *form = form_of(index, word, false, error);
+    const struct ptx_form *form = form_of(index, word, 0, error);
     return form && add_use(index, function, form, error);
 }
 
@@ -145,8 +144,7 @@ static bool note_instruction(struct ptx_index *index, struct ptx_symbol *functio
                              const struct ptx_statement *statement, struct error *error)
 {
     const size_t count = statement->operand_count;
-    const struct ptx_form *form =
-        form_of(index, statement->word, ptx_is_ternary(statement->word, count), error);
+    const struct ptx_form *form = form_of(index, statement->word, count, error);
     if (!form || !add_use(index, function, form, error))
         return false;
     function->instructions++;
@@ -167,6 +165,9 @@ static bool note_instruction(struct ptx_index *index, struct ptx_symbol *functio
     case OP_SIDE_EFFECT:
         function->has_effect = true;
         break;
+    case OP_TEXTURE:
+        return !count || !memchr(statement->operands[0].data, '|', statement->operands[0].size) ||
+               use_word(index, function, span_of_string(PTX_SPARSE_TEXTURE), error);
     case OP_COMPUTE:
         break;
     }
@@ -398,7 +399,7 @@ bool ptx_index_open(struct span text, struct ptx_index *index, struct error *err
                          words_size(PTX_MAX_BYTES).text);
     index->text = text;
     if (read_module(index, text, error) &&
-        form_of(index, span_of_string(PTX_LARGE_SHARED), false, error)) {
+        form_of(index, span_of_string(PTX_LARGE_SHARED), 0, error)) {
         index->reached = calloc(index->symbol_count + 1, sizeof *index->reached);
         index->visits = calloc(index->symbol_count + 1, sizeof *index->visits);
         index->reached_uses = calloc(index->form_count, sizeof *index->reached_uses);

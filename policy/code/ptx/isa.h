@@ -2,37 +2,17 @@
 #pragma once
 
 #include "policy/code/common/image.h"
+#include "policy/code/ptx/opcode.h"
 
 enum {
     PTX_OLDEST_ARCH = 50,   /* the architecture given to a form that every target has */
     PTX_OLDEST_VERSION = 63 /* the PTX version given to such a form */
 };
 
-/* These two forms describe a kernel's size. All others describe an instruction or directive. */
+/* Forms that no opcode or directive shows. */
+#define PTX_SPARSE_TEXTURE "a texture fetch that tests residency"
 #define PTX_LARGE_PARAMETERS "a parameter list over 4 KiB"
 #define PTX_LARGE_SHARED "static shared memory over 48 KiB"
-
-/* A mnemonic and its modifiers, without blanks: "atom.global.add.f64". */
-struct ptx_opcode {
-    char text[192];
-};
-
-/* False if it is too long, which no real one is. Also takes a directive or a special register. */
-bool ptx_opcode_of(struct span word, struct ptx_opcode *opcode);
-
-/* In these, `choices` are joined by '|' and have no leading dot. */
-bool ptx_opcode_is(const struct ptx_opcode *opcode, const char *choices);
-
-/* The first of the choices that is a modifier, or a run of them ("bf16.f32"); else empty. */
-struct span ptx_modifier(const struct ptx_opcode *opcode, const char *choices);
-
-static inline bool ptx_has(const struct ptx_opcode *opcode, const char *choices)
-{
-    return ptx_modifier(opcode, choices).size != 0;
-}
-
-/* Steps through the modifiers. Start from an empty `modifier`. */
-bool ptx_next_modifier(const struct ptx_opcode *opcode, struct span *modifier);
 
 /* Which part of the rewriter expresses a form on targets that lack it, down to the oldest. */
 enum ptx_lowering {
@@ -68,6 +48,7 @@ enum ptx_op_class {
     OP_STORE,       /* to memory that may outlive the thread */
     OP_SIDE_EFFECT, /* changes such memory in another way, or may */
     OP_USES_NAME,   /* can name a function, a variable or a special register */
+    OP_TEXTURE,
     OP_CALL
 };
 
@@ -81,14 +62,11 @@ struct ptx_form {
     bool is_fp64;
 };
 
-/* Whether the number of operands makes this another form: min and max of three values. */
-bool ptx_is_ternary(struct span word, size_t operand_count);
-
 /*
- * A mnemonic, modifier or atomic form that the table lacks is taken to need the `target` and
- * `version` of the text that it is in, and is never lowered.
+ * A form that the tables lack is taken to need the `target` and `version` of the text that it is
+ * in, and is never lowered.
  */
-void ptx_classify(struct ptx_form *form, bool is_ternary, struct code_target target,
+void ptx_classify(struct ptx_form *form, size_t operand_count, struct code_target target,
                   int32_t version);
 
 /* Whether a name is a special register that not every target has. */

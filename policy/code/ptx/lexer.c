@@ -33,6 +33,9 @@ static const uint8_t *pass_dotted(const uint8_t *at, const uint8_t *end)
     at = pass_name(at, end);
     while (end - at > 2 && at[0] == ':' && at[1] == ':')
         at = pass_name(at + 2, end);
+    /* A ratio, as in .sp::2:4 */
+    if (end - at > 1 && at[0] == ':' && classes[at[-1]] == 'd' && classes[at[1]] == 'd')
+        at = pass_name(at + 1, end);
     return at;
 }
 

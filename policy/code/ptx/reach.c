@@ -52,7 +52,7 @@ bool ptx_index_reach(struct ptx_index *index, const struct ptx_symbol *function,
     /* Only a target with a suffix can exceed 48 KiB. Elsewhere, a larger sum is too high. */
     if (index->target.suffix && shared_bytes > SMALL_SHARED) {
         const uint32_t form = ptx_names_find(
-            &index->form_names, span_of(PTX_LARGE_SHARED, strlen(PTX_LARGE_SHARED)), false);
+            &index->form_names, span_of(PTX_LARGE_SHARED, strlen(PTX_LARGE_SHARED)), 0);
         ptx_index_add_use(index, index->reached_uses, 0, &index->reached_use_count,
                           (struct ptx_use){form, 1});
     }

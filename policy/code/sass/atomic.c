@@ -241,7 +241,9 @@ struct atomic_use sass_atomic_use(uint32_t form, int32_t arch)
     /* The PTX table says which GPUs have the form, and whether it can be lowered. */
     struct ptx_form as_ptx = {0};
     if (is_decoded && ptx_opcode_of(span_of(use.form, strlen(use.form)), &as_ptx.opcode)) {
-        ptx_classify(&as_ptx, false, (struct code_target){arch, 0}, PTX_OLDEST_VERSION);
+        const size_t operand_count =
+            2U + ptx_opcode_is(&as_ptx.opcode, "atom") + ptx_has(&as_ptx.opcode, "cas");
+        ptx_classify(&as_ptx, operand_count, (struct code_target){arch, 0}, PTX_OLDEST_VERSION);
         use.min_arch = as_ptx.min_arch;
         use.has_fallback = ptx_atomic_use(&as_ptx).has_fallback;
     }
