@@ -8,7 +8,9 @@ import zipfile
 
 import pytest
 from auditing import ZSTD, audit, fatbin, fatbin_entry, output_of, shared_library, statuses, zipped
+from crafted_names import CRAFTED
 from harness import cuvet, dry_run, program
+from logs import finding, report
 
 PTX_HEADER = ".version 8.0\n.target sm_75\n.address_size 64\n"
 
@@ -189,3 +191,14 @@ def test_past_a_limit_of_the_call_graph_the_rest_is_unknown(call_tree, tmp_path,
     result = audit("--target", "h100", "--jobs", "2", path, preexec_fn=lambda: capped(160))
     assert "were not decoded" in result.finding("unchecked")["message"]
     assert statuses(result) == {"k.cubin": ["native"]}
+
+
+@pytest.mark.parametrize("trick", CRAFTED)
+def test_a_crafted_name_is_shown_as_it_is(trick):
+    name = CRAFTED[trick](60)
+    assert report(finding(symbol=name), preexec_fn=capped).findings()[0]["kernel"] == name
+
+
+def test_a_name_with_packs_is_still_demangled():
+    result = report(finding(symbol="_Z1fIJifEJEEvDpT_DpT0_"))
+    assert result.findings()[0]["kernel"] == "f<int, float>(int, float)"

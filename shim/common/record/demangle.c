@@ -1,22 +1,25 @@
 /*
- * libiberty's demangler allocates nothing: it keeps its tables on the stack, about 70 bytes for
+ * libiberty's demangler keeps its tables on the stack, about 70 bytes for
  * each character, and recurses. The names of template libraries run to thousands of characters, and
  * a program's thread may have 16 KiB. So the demangler runs on a stack of ours.
  */
 #include "shim/common/record/demangle.h"
 
 #include <errno.h>
-#include <libiberty/demangle.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
 #include "policy/base/words.h"
+#include "shim/common/record/demangle_cost.h"
 
 enum {
     STACK_BYTES = 8 << 20, /* address space; only the pages that are touched cost memory */
-    LONGEST_NAME = 64 << 10
+    LONGEST_NAME = 64 << 10,
+    FIRST_FRAMES_BYTES = 2048,
+    OPTIONS = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT
 };
 
 struct workspace {
@@ -24,8 +27,13 @@ struct workspace {
     ucontext_t caller;
     ucontext_t worker;
     const char *symbol;
+    bool (*step)(struct workspace *work);
     volatile bool entered;
-    bool demangled;
+    bool succeeded;
+    struct demangle_component *tree;
+    void *tree_memory;
+    struct demangle_component filler;
+    size_t trial_left;
     size_t size;
     char name[LONGEST_NAME];
 };
@@ -78,33 +86,89 @@ static void collect(const char *piece, size_t size, void *opaque)
     work->size += size;
 }
 
+static void count_trial(const char *piece, size_t size, void *opaque)
+{
+    (void)piece;
+    struct workspace *work = opaque;
+    if (size > work->trial_left)
+        setcontext(&work->caller);
+    work->trial_left -= size;
+}
+
+static bool step_parse(struct workspace *work)
+{
+    work->tree = cplus_demangle_v3_components(work->symbol, OPTIONS, &work->tree_memory);
+    return work->tree != NULL;
+}
+
+static bool step_trial(struct workspace *work)
+{
+    work->trial_left = demangle_prepare_trial(work->tree, &work->filler);
+    return work->trial_left &&
+           cplus_demangle_print_callback(OPTIONS, work->tree, count_trial, work);
+}
+
+static bool step_demangle(struct workspace *work)
+{
+    work->size = 0;
+    return cplus_demangle_v3_callback(work->symbol, OPTIONS, collect, work);
+}
+
 /* makecontext() passes only ints. */
-static void demangle_on_own_stack(uint32_t high, uint32_t low)
+static void enter_step(uint32_t high, uint32_t low)
 {
     struct workspace *work = (struct workspace *)(uintptr_t)((uint64_t)high << 32 | low);
-    const int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
-    work->demangled = cplus_demangle_v3_callback(work->symbol, options, collect, work);
+    work->succeeded = work->step(work);
 }
 
 /* Not swapcontext(): AddressSanitizer, if the program has it, prints a warning on that. */
-static void demangle(struct workspace *work, const char *symbol)
+static bool on_own_stack(struct workspace *work, bool (*step)(struct workspace *work))
 {
-    work->symbol = symbol;
-    work->entered = work->demangled = false;
-    work->size = 0;
+    work->step = step;
+    work->entered = work->succeeded = false;
     if (getcontext(&work->worker))
-        return;
+        return false;
     work->worker.uc_stack = (stack_t){.ss_sp = work->stack, .ss_size = sizeof work->stack};
     work->worker.uc_link = &work->caller;
     /* The program's signal handlers, such as a garbage collector's, must not run on our stack. */
     sigfillset(&work->worker.uc_sigmask);
     const uint64_t address = (uintptr_t)work;
-    makecontext(&work->worker, (void (*)(void))demangle_on_own_stack, 2, (uint32_t)(address >> 32),
+    makecontext(&work->worker, (void (*)(void))enter_step, 2, (uint32_t)(address >> 32),
                 (uint32_t)address);
     if (getcontext(&work->caller) || work->entered)
-        return;
+        return work->succeeded;
     work->entered = true;
     setcontext(&work->worker);
+    return false;
+}
+
+/*
+ * "sr" has a newer and an older grammar. The demangler tries them in that order, but the function
+ * that returns a tree never sets the flag that chooses. The flag is on our stack, so filling that
+ * with ones and then zeros gives the tree that the demangler will print.
+ */
+static bool parse(struct workspace *work)
+{
+    for (int fill = 1; fill >= 0; fill--) {
+        memset(work->stack + sizeof work->stack - FIRST_FRAMES_BYTES, fill, FIRST_FRAMES_BYTES);
+        if (on_own_stack(work, step_parse))
+            return true;
+    }
+    return false;
+}
+
+static bool demangle(struct workspace *work, const char *symbol)
+{
+    work->symbol = symbol;
+    if (demangle_may_have_packs(symbol)) {
+        if (!parse(work))
+            return false;
+        const bool is_bounded = on_own_stack(work, step_trial);
+        free(work->tree_memory);
+        if (!is_bounded)
+            return false;
+    }
+    return on_own_stack(work, step_demangle);
 }
 
 /* Under -rdc, nvcc puts "__nv_static_N_" and N + 1 characters before a static kernel's name. */
@@ -121,10 +185,9 @@ void record_demangle(struct text *out, const char *symbol)
 {
     const int saved_errno = errno;
     const char *mangled = mangled_part(symbol);
-    struct workspace *work = mangled && fits_the_stack(mangled) ? workspace_take() : NULL;
-    if (work)
-        demangle(work, mangled);
-    if (work && work->demangled)
+    const bool is_safe = mangled && fits_the_stack(mangled) && demangle_parse_is_bounded(mangled);
+    struct workspace *work = is_safe ? workspace_take() : NULL;
+    if (work && demangle(work, mangled))
         text_append(out, work->name, work->size);
     else
         text_puts(out, symbol);

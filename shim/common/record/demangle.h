@@ -4,8 +4,9 @@
 #include "policy/base/text.h"
 
 /*
- * Appends the demangled name, without a return type, or the symbol itself if it is not a C++ name.
- * Takes no lock, and works on a stack of its own, so it is safe from any thread.
+ * Appends the demangled name, without a return type, or the symbol itself if it is not a C++ name,
+ * or would be too long or too slow to write out. It works on a stack of its own, so it is safe from
+ * any thread.
  */
 void record_demangle(struct text *out, const char *symbol);
 
