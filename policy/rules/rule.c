@@ -63,12 +63,24 @@ bool rule_has_repair(enum rule_id rule)
     return has_repair[rule];
 }
 
+static void drop_least_severe(struct verdicts *verdicts)
+{
+    struct verdict *items = verdicts->items;
+    size_t least = 0;
+    for (size_t i = 1; i < verdicts->count; i++) {
+        if (rules[items[i].rule].severity <= rules[items[least].rule].severity)
+            least = i;
+    }
+    verdicts->count--;
+    memmove(&items[least], &items[least + 1], (verdicts->count - least) * sizeof *items);
+}
+
 struct verdict *verdicts_add(struct verdicts *verdicts, enum rule_id rule, int32_t status,
                              int64_t actual, int64_t limit, const char *format, ...)
 {
-    if (verdicts->count < COUNT_OF(verdicts->items))
-        verdicts->count++;
-    struct verdict *verdict = &verdicts->items[verdicts->count - 1];
+    if (verdicts->count == COUNT_OF(verdicts->items))
+        drop_least_severe(verdicts);
+    struct verdict *verdict = &verdicts->items[verdicts->count++];
     verdict->rule = rule;
     verdict->status = status;
     verdict->actual = actual;

@@ -86,7 +86,7 @@ struct verdicts {
     struct verdict items[10];
 };
 
-/* Appends a verdict with no fix. A full list loses its last, so the result is never NULL. */
+/* Appends a verdict with no fix. A full list loses its least severe, so this never fails. */
 struct verdict *verdicts_add(struct verdicts *verdicts, enum rule_id rule, int32_t status,
                              int64_t actual, int64_t limit, const char *format, ...)
     PRINTF_LIKE(6, 7);

@@ -11,10 +11,9 @@ import socket
 import subprocess
 
 import pytest
-from harness import BUILD, parse_log, run
+from harness import parse_log, run
+from journaling import SCALE, SCRIPT, start
 
-SCRIPT = BUILD / "unit/journal_script"
-SCALE = "find:registers:_Z5scalePf"
 NORM = "_Z8rms_normILi256EEvPKfPfi"
 
 
@@ -24,11 +23,6 @@ def script(*steps, options="", env=None):
     result = run(SCRIPT, *steps, env=env)
     result.records = parse_log(result.err)
     return result
-
-
-def start(*steps, options="", env=None, **streams):
-    env = {**os.environ, "CUVET_OPTIONS": f"format=jsonl {options}", **(env or {})}
-    return subprocess.Popen([SCRIPT, *steps], env=env, text=True, **streams)
 
 
 def kinds(records):

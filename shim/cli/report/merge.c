@@ -357,17 +357,21 @@ static bool take_summary(struct merge *merge, uint64_t source, const struct log_
     const struct {
         uint64_t *total;
         uint64_t reported;
-    } totals[] = {{&merge->totals.launches, reported->launches},
-                  {&merge->totals.graph_launches, reported->graph_launches},
-                  {&merge->totals.allocations, reported->allocations},
-                  {&merge->totals.suppressed, reported->suppressed},
-                  {&merge->totals.substituted, reported->substituted},
-                  {&merge->totals.uncomputed_reads, reported->uncomputed_reads},
-                  {&merge->totals.recorded_reads, reported->recorded_reads},
-                  {&merge->totals.replayed_reads, reported->replayed_reads},
-                  {&merge->coverage.processes, record->coverage.processes},
-                  {&merge->coverage.unfinished, record->coverage.unfinished},
-                  {&merge->coverage.hosts, record->coverage.hosts}};
+    } totals[] = {
+        {&merge->totals.launches, reported->launches},
+        {&merge->totals.graph_launches, reported->graph_launches},
+        {&merge->totals.allocations, reported->allocations},
+        {&merge->totals.suppressed, reported->suppressed},
+        {&merge->totals.not_logged[SEVERITY_ERROR], reported->not_logged[SEVERITY_ERROR]},
+        {&merge->totals.not_logged[SEVERITY_WARNING], reported->not_logged[SEVERITY_WARNING]},
+        {&merge->totals.not_logged[SEVERITY_NOTE], reported->not_logged[SEVERITY_NOTE]},
+        {&merge->totals.substituted, reported->substituted},
+        {&merge->totals.uncomputed_reads, reported->uncomputed_reads},
+        {&merge->totals.recorded_reads, reported->recorded_reads},
+        {&merge->totals.replayed_reads, reported->replayed_reads},
+        {&merge->coverage.processes, record->coverage.processes},
+        {&merge->coverage.unfinished, record->coverage.unfinished},
+        {&merge->coverage.hosts, record->coverage.hosts}};
     for (size_t i = 0; i < COUNT_OF(totals); i++)
         count_up(totals[i].total, raise_to(merge, source, FIRST_TOTAL + i, totals[i].reported));
     if (reported->peak_memory > merge->totals.peak_memory)
@@ -378,7 +382,9 @@ static bool take_summary(struct merge *merge, uint64_t source, const struct log_
     const bool is_stale = !reported->final && get(merge, source, FINISHED);
     if (record->from_process) {
         merge->finished += raise_to(merge, source, FINISHED, reported->final);
-        take_reported_errors(merge, source, reported->errors);
+        const uint64_t not_logged = reported->not_logged[SEVERITY_ERROR];
+        take_reported_errors(merge, source,
+                             reported->errors > not_logged ? reported->errors - not_logged : 0);
         take_reported_repeats(merge, source, reported);
     }
     if (!take_dry_run(merge, reported) || !add_names(&merge->unchecked, reported->unchecked, NULL))

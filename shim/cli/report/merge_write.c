@@ -223,7 +223,11 @@ static bool note_gaps(struct writer *writer, uint64_t unfinished)
                         "earlier part of the logs too",
                         lost, lost == 1 ? "error" : "errors");
     count_up(&writer->summary.errors, lost);
-    writer->failing |= lost > 0;
+    const uint64_t *not_logged = merge->totals.not_logged;
+    count_up(&writer->summary.errors, not_logged[SEVERITY_ERROR]);
+    count_up(&writer->summary.warnings, not_logged[SEVERITY_WARNING]);
+    writer->failing |= lost || not_logged[SEVERITY_ERROR] ||
+                       (not_logged[SEVERITY_WARNING] && merge->options->fail_on >= FAIL_ON_WARNING);
     return !merge->failed || error_set(writer->error, "out of memory");
 }
 

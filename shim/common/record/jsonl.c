@@ -159,6 +159,9 @@ void jsonl_summary(struct json_writer *json, const struct summary *summary)
     jw_count(json, "errors", summary->errors);
     jw_count(json, "warnings", summary->warnings);
     jw_count(json, "suppressed", summary->suppressed);
+    jw_count(json, "errors_not_logged", summary->not_logged[SEVERITY_ERROR]);
+    jw_count(json, "warnings_not_logged", summary->not_logged[SEVERITY_WARNING]);
+    jw_count(json, "notes_not_logged", summary->not_logged[SEVERITY_NOTE]);
     jw_count(json, "substituted", summary->substituted);
     put_size_if_any(json, "peak_memory", summary->peak_memory);
     jw_count(json, "repeats", summary->repeats);

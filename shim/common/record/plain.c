@@ -121,6 +121,12 @@ void plain_summary(struct text *out, const struct record_style *style,
     plain_count(out, summary->warnings, "warning", "warnings");
     put_count_if_any(out, summary->repeats, "repeat", "repeats");
     put_count_if_any(out, summary->suppressed, "suppressed", "suppressed");
+    put_count_if_any(out, summary->not_logged[SEVERITY_ERROR], "error not logged",
+                     "errors not logged");
+    put_count_if_any(out, summary->not_logged[SEVERITY_WARNING], "warning not logged",
+                     "warnings not logged");
+    put_count_if_any(out, summary->not_logged[SEVERITY_NOTE], "note not logged",
+                     "notes not logged");
     put_count_if_any(out, summary->substituted, "substituted", "substituted");
     /* An audit sees no calls. A process that made none still says so. */
     if (!style->merged || summary->launches || summary->graph_launches || summary->allocations) {

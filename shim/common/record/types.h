@@ -44,6 +44,7 @@ struct summary {
     uint64_t errors; /* distinct findings, as are the next two */
     uint64_t warnings;
     uint64_t suppressed;
+    uint64_t not_logged[SEVERITY_ERROR + 1]; /* past the limit; the totals above include them */
     uint64_t substituted;
     uint64_t peak_memory;        /* with --target: the most bytes live on one GPU; else 0 */
     uint64_t repeats;            /* occurrences folded into an earlier finding */

@@ -20,7 +20,7 @@
 
 enum {
     TIMEOUT_MS = 10000,
-    MAX_BACKLOG_BYTES = 1 << 20,
+    MAX_BACKLOG_BYTES = 32 << 20, /* more than all the notes and warnings that a process logs */
     /* Out of the way of the numbers that the program expects open() to give it. */
     FIRST_DESCRIPTOR = 512
 };

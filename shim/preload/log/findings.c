@@ -2,19 +2,17 @@
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <uthash.h>
 
 #include "shim/common/record/identity.h"
 #include "shim/common/system/abandon.h"
+#include "shim/preload/log/allowance.h"
 #include "shim/preload/log/call_site.h"
 #include "shim/preload/log/folding.h"
 #include "shim/preload/log/pytest.h"
 #include "shim/preload/log/writer.h"
-
-enum {
-    MOST_BYTES = 24 << 20 /* of entries: over 20,000 of a usual size */
-};
 
 struct logged_finding {
     _Atomic uint64_t count;
@@ -31,7 +29,7 @@ struct logged_finding {
 static struct {
     uint32_t generation;
     struct logged_finding *entries;
-    size_t bytes;
+    struct allowance allowances[ALLOWANCE_COUNT];
     uint64_t by_severity[SEVERITY_ERROR + 1];
     uint64_t suppressed;
 } table;
@@ -45,6 +43,8 @@ static void reset_after_fork(void)
     if (table.generation == fork_generation())
         return;
     abandon(table.entries);
+    for (size_t i = 0; i < ALLOWANCE_COUNT; i++)
+        abandon(table.allowances[i].seen);
     table = (__typeof__(table)){.generation = fork_generation()};
 }
 
@@ -96,7 +96,8 @@ static void make_key(struct text *key, const struct finding *finding)
     add_part(key, finding->rule == RULE_UNCHECKED ? finding->message : NULL);
 }
 
-static struct logged_finding *keep_entry(const struct logged_finding *made, const struct text *key)
+static struct logged_finding *keep_entry(const struct logged_finding *made, const struct text *key,
+                                         struct allowance *allowance)
 {
     struct logged_finding *entry = key->failed ? NULL : malloc(sizeof *entry);
     if (!entry)
@@ -110,7 +111,7 @@ static struct logged_finding *keep_entry(const struct logged_finding *made, cons
         memcpy(entry->key, key->data, key->size);
         HASH_ADD_KEYPTR(hh, table.entries, entry->key, (uint32_t)key->size, entry);
         if (entry->hh.tbl) {
-            table.bytes += sizeof *entry + key->size + bytes;
+            allowance->bytes += sizeof *entry + key->size + bytes;
             return entry;
         }
     }
@@ -132,34 +133,51 @@ static struct logged_finding judge(const struct finding *finding)
     return made;
 }
 
+static void count_distinct(const struct logged_finding *made)
+{
+    table.by_severity[made->finding.severity] += made->disposition == FINDING_SHOWN;
+    table.suppressed += made->disposition == FINDING_SUPPRESSED;
+    if (made->disposition == FINDING_SHOWN && filter_fails(options_of_process(), &made->finding))
+        pytest_pass_on(&made->finding);
+}
+
+static void tell_overflow(enum severity severity)
+{
+    char message[96];
+    snprintf(message, sizeof message,
+             "there are too many distinct %ss; further ones are counted, but not logged",
+             severity_name(severity));
+    writer_trouble(message);
+}
+
 static struct logged_finding *add_entry(struct logged_finding *made, const struct text *key,
                                         struct call_site *site)
 {
     static bool keeping_has_failed;
-    struct logged_finding *const shared = made->is_violation ? &dropped_violation : &dropped;
-    if (table.bytes > MOST_BYTES) {
-        writer_trouble("there are too many distinct findings; further ones are not logged");
-        return shared;
-    }
-    if (site && made->disposition == FINDING_SHOWN) {
+    const bool shown = made->disposition == FINDING_SHOWN;
+    const size_t index = allowance_index(made->disposition, made->finding.severity);
+    const bool has_room = !allowance_is_spent(table.allowances, index);
+    if (site && shown && has_room) {
         call_site_describe(site, made->finding.symbol);
         made->finding.stack = site->frames;
         made->finding.stack_depth = site->frame_count;
     }
-    if (made->disposition == FINDING_SHOWN && filter_fails(options_of_process(), &made->finding))
-        pytest_pass_on(&made->finding);
-    struct logged_finding *entry = keep_entry(made, key);
+    struct logged_finding *entry =
+        has_room ? keep_entry(made, key, &table.allowances[index]) : NULL;
     /* What is not kept cannot be folded, and must not flood the log. */
-    if (entry || !keeping_has_failed) {
+    if (entry || (has_room && !keeping_has_failed)) {
+        count_distinct(made);
         write_count(entry ? entry : made, 1);
-        table.by_severity[made->finding.severity] += made->disposition == FINDING_SHOWN;
-        table.suppressed += made->disposition == FINDING_SUPPRESSED;
+    } else if (allowance_count_overflow(&table.allowances[index], text_span(key))) {
+        count_distinct(made);
     }
-    if (!entry) {
+    if (!has_room && shown) {
+        tell_overflow(made->finding.severity);
+    } else if (has_room && !entry) {
         keeping_has_failed = true;
         writer_trouble("out of memory: some findings are not logged");
     }
-    return entry ? entry : shared;
+    return entry ? entry : made->is_violation ? &dropped_violation : &dropped;
 }
 
 /* Counts one more if the fault is known. */
@@ -270,6 +288,8 @@ void findings_count(struct summary *summary)
     summary->errors = table.by_severity[SEVERITY_ERROR];
     summary->warnings = table.by_severity[SEVERITY_WARNING];
     summary->suppressed = table.suppressed;
+    for (enum severity severity = SEVERITY_NOTE; severity <= SEVERITY_ERROR; severity++)
+        summary->not_logged[severity] = table.allowances[severity].overflow;
     summary->repeats = 0;
     for (const struct logged_finding *entry = table.entries; entry; entry = entry->hh.next) {
         if (entry->disposition == FINDING_SHOWN)

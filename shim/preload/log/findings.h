@@ -22,7 +22,7 @@ bool log_is_violation(const struct logged_finding *entry);
 
 /* For the summary, between writer_enter() and writer_leave(). */
 
-/* Fills in `errors`, `warnings`, `suppressed` and `repeats`. */
+/* Fills in `errors`, `warnings`, `suppressed`, `not_logged` and `repeats`. */
 void findings_count(struct summary *summary);
 
 /* Writes each finding again whose count has grown since it was last written. */
