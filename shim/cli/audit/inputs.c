@@ -68,9 +68,12 @@ static void audit_source(struct inputs *inputs, struct source *source, int depth
     struct auditor *auditor = inputs->auditor;
     const enum source_kind kind = source_kind_of(source->file.bytes);
     if (kind == SOURCE_OTHER) {
+        const char *damage = source_damage(source->name, source->file.bytes);
         results_unread(inputs->results, source->name, source->named,
-                       source->file.bytes.size ? "not an ELF file, a fat binary, PTX or an archive"
-                                               : "the file is empty");
+                       damage ? damage
+                       : source->file.bytes.size
+                           ? "not an ELF file, a fat binary, PTX or an archive"
+                           : "the file is empty");
         return;
     }
     /* Whatever is inside a static archive belongs to that library. */
@@ -239,7 +242,7 @@ static void audit_path(struct inputs *inputs, const char *path, bool named, bool
     } else if (!S_ISREG(status.st_mode)) {
         if (named) /* a pipe, say */
             audit_file(inputs, path, true);
-    } else if (named || status.st_size) {
+    } else if (named || status.st_size || source_damage(path, span_of("", 0))) {
         audit_regular(inputs, path, named, &status);
     }
 }

@@ -14,7 +14,6 @@ static void print_error(struct results *results, const char *object, const char 
     command_fail("%s: %s", object, words);
 }
 
-/* The filter comes first: a baseline may be the very file that the output then replaces. */
 static bool open_parts(struct results *results)
 {
     const struct options *options = results->options;
@@ -252,7 +251,8 @@ int results_close(struct results *results)
     if (!output_close(results->output, &error))
         status = command_fail("%s", error.message);
     if (!results->libraries)
-        status = command_fail("no GPU code was found%s, so nothing was audited",
+        status = command_fail("no GPU code %s%s, so nothing was audited",
+                              results->unread ? "could be read" : "was found",
                               results->left_out ? " in the files that --only-object matches" : "");
     collected_close(&results->collected);
     filter_close(results->filter);
