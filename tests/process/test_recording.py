@@ -11,21 +11,13 @@ import stat
 import sys
 
 import pytest
-from harness import BUILD, ROOT, cuvet, dry_run, program, vet
+from harness import ROOT, cuvet, dry_run, program, vet
+from pretending import PRETENDING
 
 SAMPLE = ROOT / "tests/data/readback-h100.rec"
 SAMPLE_PARTS = ["forked", "pageable", "shapes", "waits", "callbacks", "graphs", "threads", "flag"]
 PARTS = [*SAMPLE_PARTS, "reused", "capture", "counted"]
 HEADER_BYTES = 40
-
-# `cuvet run` refuses to record a dry run, so the stand-ins are added behind its back.
-STAND_INS = ":".join(
-    str(BUILD / "lib/cuvet" / name) for name in ("libcudart.so.13", "libcuda.so.1")
-)
-PRETENDING = (
-    f'export PRETEND=1 LD_PRELOAD="$LD_PRELOAD:{STAND_INS}" '
-    'CUVET_OPTIONS="$CUVET_OPTIONS dry-run=h100"; exec "$@"'
-)
 
 
 class Recorder:

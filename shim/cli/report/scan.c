@@ -3,6 +3,7 @@
 #include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -137,6 +138,13 @@ static bool scan_archive(struct scan *scan, struct archive *archive, int fd, str
     return scan_finish(scan, error) && (status == ARCHIVE_EOF || unpacking_failed(archive, error));
 }
 
+/* 0 for a pipe. */
+static off_t size_of(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+}
+
 bool scan_file(struct scan *scan, const char *path, struct error *error)
 {
     const bool is_stdin = !strcmp(path, "-");
@@ -144,8 +152,11 @@ bool scan_file(struct scan *scan, const char *path, struct error *error)
     if (fd < 0)
         return error_set(error, "%s", strerror(errno));
     struct archive *archive = archive_read_new();
-    const bool ok =
-        archive ? scan_archive(scan, archive, fd, error) : error_set(error, "out of memory");
+    const off_t size = size_of(fd);
+    bool ok = archive ? scan_archive(scan, archive, fd, error) : error_set(error, "out of memory");
+    /* A log may grow meanwhile. */
+    if (size_of(fd) < size)
+        ok = error_set(error, "it shrank while it was being read");
     archive_read_free(archive);
     if (!is_stdin)
         close(fd);

@@ -18,6 +18,7 @@
 struct run {
     const struct options *options;
     struct scratch scratch;
+    struct new_recording recording;
     struct tally_file tallies[TALLY_COUNT];
     struct error error;
 };
@@ -57,6 +58,13 @@ static bool check_log(struct run *run)
     return ok;
 }
 
+static const char *recording_failure(const struct run *run, int status)
+{
+    if (run->recording.beside.size && tally_file_is_marked(&run->tallies[TALLY_RECORDING_CUT]))
+        return "a write failed";
+    return status ? "the program failed" : NULL;
+}
+
 static int decide_status(const struct run *run, int status)
 {
     const struct options *options = run->options;
@@ -81,9 +89,11 @@ int command_run(const struct options *options, size_t count, char *const *argume
     filter_close(filter);
 
     struct run run = {.options = options};
-    bool ok = check_log(&run) && run_set_up_recording(options, &run.scratch, &run.error) &&
+    bool ok = check_log(&run) &&
+              run_set_up_recording(options, &run.scratch, &run.recording, &run.error) &&
               environment_set_up(options, &run.scratch, &run.error) &&
               (!options->error_exitcode || open_tally(&run, TALLY_FAILING)) &&
+              (!run.recording.beside.size || open_tally(&run, TALLY_RECORDING_CUT)) &&
               (!options->require_cuda || open_tally(&run, TALLY_CHECKED));
     int status = 0;
     if (ok) {
@@ -92,6 +102,7 @@ int command_run(const struct options *options, size_t count, char *const *argume
             return run_exec(arguments);
         ok = run_child(arguments, &status, &run.error);
     }
+    run_finish_recording(&run.recording, ok ? recording_failure(&run, status) : "the run failed");
     scratch_remove(&run.scratch);
     status = ok ? decide_status(&run, status) : command_fail("%s", run.error.message);
     for (enum tally tally = 0; tally < TALLY_COUNT; tally++)

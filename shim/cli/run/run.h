@@ -4,9 +4,19 @@
 #include "shim/cli/common/commands.h"
 #include "shim/cli/run/scratch.h"
 
+/* What --record writes. Start from {0}. */
+struct new_recording {
+    uint64_t run;
+    struct text target;
+    struct text beside; /* where it is written, if `target` holds an earlier one; else empty */
+};
+
 /* Does nothing without --record or --replay. */
 bool run_set_up_recording(const struct options *options, struct scratch *scratch,
-                          struct error *error);
+                          struct new_recording *recording, struct error *error);
+
+/* Replaces the earlier recording, unless `failure` says what went wrong. Closes `recording`. */
+void run_finish_recording(struct new_recording *recording, const char *failure);
 
 /* Warns on stderr if the loader will not preload into this program. */
 void run_check_program(const char *name);

@@ -7,7 +7,7 @@
 
 bool option_is_output(enum option_id id)
 {
-    return id == OPTION_LOG_FILE || id == OPTION_OUTPUT || !strcmp(option_rows[id].name, "record");
+    return id == OPTION_LOG_FILE || id == OPTION_OUTPUT || id == OPTION_RECORD;
 }
 
 void option_file_at(struct text *path, const struct options *options, enum option_id id,

@@ -59,6 +59,23 @@ bool recording_prepare(const char *path, struct error *error)
     return ok;
 }
 
+static bool read_header(int fd, struct recording_header *header)
+{
+    struct recording_header stored;
+    return pread(fd, &stored, sizeof stored, 0) == sizeof stored &&
+           recording_header_read(span_of(&stored, sizeof stored), header, NULL);
+}
+
+uint64_t recording_run_of(const char *path)
+{
+    struct recording_header header;
+    const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const uint64_t run = fd >= 0 && read_header(fd, &header) ? header.run : 0;
+    if (fd >= 0)
+        close(fd);
+    return run;
+}
+
 /* The rest is kept for small reads, which are those that steer a program. */
 static uint64_t limit_for(const struct recording_writer *writer, const struct entry_header *entry)
 {
@@ -72,10 +89,8 @@ static bool lock_and_find_end(struct recording_writer *writer, int fd, struct er
     struct flock lock = {.l_type = F_WRLCK};
     if (TEMP_FAILURE_RETRY(fcntl(fd, F_SETLKW, &lock)) != 0)
         return error_set(error, "cannot lock %s: %m", writer->path);
-    struct recording_header stored, header;
-    if (pread(fd, &stored, sizeof stored, 0) == sizeof stored &&
-        recording_header_read(span_of(&stored, sizeof stored), &header, NULL) &&
-        header.run == writer->run) {
+    struct recording_header header;
+    if (read_header(fd, &header) && header.run == writer->run) {
         writer->length = header.length;
         return true;
     }
@@ -102,7 +117,8 @@ static bool append_locked(struct recording_writer *writer, int fd, struct entry_
         drop_data(writer, entry);
         data.size = 0;
     }
-    if (data_at > writer->limit)
+    writer->is_full = data_at > writer->limit;
+    if (writer->is_full)
         return error_set(error, "%s has reached its limit of %s; --record-limit raises it",
                          writer->path, words_size(writer->limit).text);
     entry->name_size = (uint8_t)name.size;

@@ -7,7 +7,10 @@
 
 #include "shim/common/recording/format.h"
 
-/* The environment variable in which `cuvet run --record` gives its processes the run's number. */
+/*
+ * The environment variable in which `cuvet run --record` gives its processes the run's number, and
+ * after it the absolute path of any file that they are to write in place of the option's.
+ */
 #define RECORDING_RUN_VARIABLE "CUVET_RECORDING_RUN"
 
 struct recording_writer {
@@ -17,6 +20,7 @@ struct recording_writer {
     uint64_t process;   /* the offset of this process's entry; 0 until it is written */
     uint64_t length;    /* of the file, when this process last wrote */
     uint64_t too_large; /* the smallest read whose data did not fit, or 0 */
+    bool is_full;       /* it has reached `limit` */
 };
 
 /*
@@ -24,6 +28,9 @@ struct recording_writer {
  * can read. An earlier recording stays until a process of the new run starts CUDA.
  */
 bool recording_prepare(const char *path, struct error *error);
+
+/* The number of the run that the file records; 0 if it is empty or cannot be read. */
+uint64_t recording_run_of(const char *path);
 
 /* Comes first. It empties a recording of another run. */
 bool recording_add_process(struct recording_writer *writer, int64_t rank, uint64_t command,

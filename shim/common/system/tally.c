@@ -8,9 +8,9 @@
 #include "policy/base/words.h"
 #include "shim/common/system/path.h"
 
-const char *const tally_variables[TALLY_COUNT] = {"CUVET_TALLY_FAILING", "CUVET_TALLY_CHECKED",
-                                                  "CUVET_TALLY_UNCOMPUTED",
-                                                  "CUVET_TALLY_NOT_MODELLED"};
+const char *const tally_variables[TALLY_COUNT] = {
+    "CUVET_TALLY_FAILING", "CUVET_TALLY_CHECKED", "CUVET_TALLY_UNCOMPUTED",
+    "CUVET_TALLY_NOT_MODELLED", "CUVET_TALLY_RECORDING_CUT"};
 
 bool tally_mark(enum tally tally, struct error *error)
 {

@@ -15,10 +15,11 @@ enum {
 };
 
 enum tally {
-    TALLY_FAILING,      /* a failing finding was made */
-    TALLY_CHECKED,      /* a launch or allocation was checked */
-    TALLY_UNCOMPUTED,   /* a dry run's program read a result that was not computed */
-    TALLY_NOT_MODELLED, /* a stand-in could not do what the program asked */
+    TALLY_FAILING,       /* a failing finding was made */
+    TALLY_CHECKED,       /* a launch or allocation was checked */
+    TALLY_UNCOMPUTED,    /* a dry run's program read a result that was not computed */
+    TALLY_NOT_MODELLED,  /* a stand-in could not do what the program asked */
+    TALLY_RECORDING_CUT, /* --record could not write */
     TALLY_COUNT
 };
 

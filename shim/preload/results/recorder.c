@@ -1,13 +1,16 @@
 #include "shim/preload/results/recorder.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "policy/base/vendor.h"
 #include "shim/common/recording/writer.h"
 #include "shim/common/system/origin.h"
+#include "shim/common/system/tally.h"
 #include "shim/preload/base/locks.h"
 #include "shim/preload/base/thread_local.h"
 #include "shim/preload/log/call_site.h"
@@ -32,15 +35,21 @@ static void start(void)
     const int saved_errno = errno;
     const char *run = getenv(RECORDING_RUN_VARIABLE);
     struct error error = {"it needs the `cuvet run` command"};
-    writer = (struct recording_writer){.path = options->record,
-                                       .run = run ? strtoull(run, NULL, 10) : 0,
-                                       .limit = options_record_limit(options)};
+    char *rest = NULL;
+    const uint64_t number = run ? strtoull(run, &rest, 10) : 0;
+    /* A copy, because the program may change its environment. */
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s", rest && *rest ? rest : options->record);
+    writer = (struct recording_writer){
+        .path = path, .run = number, .limit = options_record_limit(options)};
     started_in = fork_generation();
     if (run && recording_add_process(&writer, origin_rank(), command_hash(),
-                                     process->gpus[0].real.name, &error))
+                                     process->gpus[0].real.name, &error)) {
         recording_process = process;
-    else
+    } else {
+        tally_mark(TALLY_RECORDING_CUT, NULL);
         log_trouble("--record: %s. This process is not recorded", error.message);
+    }
     errno = saved_errno;
 }
 
@@ -97,6 +106,8 @@ void recorder_write(const struct numbered_read *read, enum entry_kind kind)
     pthread_mutex_lock(&lock);
     const bool ok =
         recording_add_read(&writer, &entry, read->name.text, gathered ?: read->rows.start, &error);
+    if (!ok && !writer.is_full)
+        tally_mark(TALLY_RECORDING_CUT, NULL);
     pthread_mutex_unlock(&lock);
     pthread_setcancelstate(cancel_state, NULL);
     free(gathered);
