@@ -84,12 +84,25 @@ bool catalog_at(size_t index, struct device *device)
     return arch != 0;
 }
 
+/* The products that the driver calls by neither their id nor their name. */
+static bool has_driver_name(const struct device *device, const char *name)
+{
+    static const struct {
+        const char *id, *name;
+    } names[] = {{"h100", "H100 80GB HBM3"}, {"nano", "Tegra X1"}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!strcmp(device->id, names[i].id) && words_equal(name, names[i].name))
+            return true;
+    }
+    return false;
+}
+
 static bool has_name(const struct device *device, const char *name)
 {
     char capability[32];
     snprintf(capability, sizeof capability, "%d.%d", device->arch / 10, device->arch % 10);
     const bool is_capability = strncmp(device->id, "sm_", 3) == 0;
-    return words_equal(name, device->id) || words_equal(name, device->name) ||
+    return words_equal(name, device->id) || words_equal(name, device->name) || has_driver_name(device, name) ||
            (is_capability && words_equal(name, capability));
 }
 

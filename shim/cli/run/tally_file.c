@@ -14,7 +14,7 @@ bool tally_file_open(struct tally_file *file, struct scratch *scratch, struct er
     text_printf(&file->path, "%s/" TALLY_PREFIX "XXXXXX", scratch->folder.data);
     const int made = file->path.failed ? -1 : mkostemp(file->path.data, O_CLOEXEC);
     /* Above the standard three, which the caller may have left closed. */
-    const int fd = fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    const int fd = made < 0 ? -1 : fcntl(made, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     const bool ok = made >= 0 && string_list_add(&scratch->files, file->path.data) && fd >= 0 &&
                     fchmod(fd, 0622) == 0 && ftruncate(fd, 1) == 0;
     if (!ok)
