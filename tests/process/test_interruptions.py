@@ -43,6 +43,7 @@ def make_inputs(folder):
     dice = random.Random(SEED)
     names = [f"k{dice.getrandbits(200):x}" for _ in range(dice.randrange(12, 16))]
     ptx(folder / "a.ptx", "sm_90", *map(kernel, names), version="8.0")
+    (folder / "app").symlink_to(program("check_cases"))
     shared_library(folder / "libtwo.so", "audit_plain.o", "audit_pairs.o")
     (folder / "run.jsonl").write_text(
         lines(start(), *(finding(symbol=n) for n in names), summary())
@@ -55,6 +56,7 @@ WRITERS = [
     "audit --target t4,h100 --format sarif --log-file out ../a.ptx",
     "report --format html --log-file out ../run.jsonl",
     "report --format jsonl --log-file out ../run.jsonl",
+    "check --target t4 --log-file out -- ../app grid good",
     "lower --target t4 -o out ../a.ptx",
     "lower --target h100 -o out ../libtwo.so",
 ]
@@ -75,7 +77,7 @@ def test_an_output_is_the_old_file_or_the_new_one(tmp_path, words, kind):
         assert how == signal.SIGKILL or files.keys() == new.keys()
         assert how in (signal.SIGKILL, "full") or files in (old, new)
         if how == "full":
-            assert result.code == 2 and "No space left" in result.err
+            assert result.code == 2 and "No space left" in result.err, result.err
 
 
 @pytest.mark.parametrize("kind", ["signal", "full disk"])

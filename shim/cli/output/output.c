@@ -101,8 +101,10 @@ bool output_close(struct output *output, struct error *error)
 
 void output_discard(struct output *output)
 {
-    if (output)
-        finish(output, NULL);
+    if (!output)
+        return;
+    replacements_abandon();
+    finish(output, NULL);
 }
 
 const struct record_style *output_style(const struct output *output)
