@@ -102,8 +102,8 @@ static bool has_name(const struct device *device, const char *name)
     char capability[32];
     snprintf(capability, sizeof capability, "%d.%d", device->arch / 10, device->arch % 10);
     const bool is_capability = strncmp(device->id, "sm_", 3) == 0;
-    return words_equal(name, device->id) || words_equal(name, device->name) || has_driver_name(device, name) ||
-           (is_capability && words_equal(name, capability));
+    return words_equal(name, device->id) || words_equal(name, device->name) ||
+           has_driver_name(device, name) || (is_capability && words_equal(name, capability));
 }
 
 /* nvidia-smi says "Tesla T4" and "NVIDIA GeForce RTX 4090". */

@@ -4,9 +4,10 @@ import json
 import os
 import resource
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
+
+from crafted_names import CRAFTED
 
 ROOT = Path(__file__).resolve().parents[2]
 CUVET = Path(os.environ.get("CUVET_BUILD", ROOT / "build")) / "bin/cuvet"
@@ -50,9 +51,6 @@ def suppressions(log: Path, rules: Path) -> None:
 
 
 def crafted_names(log: Path) -> None:
-    sys.path.insert(0, str(ROOT / "tests"))
-    from crafted_names import CRAFTED
-
     write_log(log, ["_Z5scalePf"])
     plain = report(log)[0]
     print("\none crafted name of 1 to 40 levels; the slowest, against a plain name")

@@ -8,7 +8,7 @@ import zipfile
 
 import pytest
 from auditing import ZSTD, audit, fatbin, fatbin_entry, output_of, shared_library, statuses, zipped
-from crafted_names import CRAFTED
+from bench.crafted_names import CRAFTED
 from harness import cuvet, dry_run, program
 from logs import finding, report
 
