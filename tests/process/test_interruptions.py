@@ -16,6 +16,12 @@ SEED = 20
 SIGNALS = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL]
 
 
+@pytest.fixture(autouse=True)
+def no_compiler(monkeypatch):
+    """Its scratch files would add a hundred slow writes to each audit."""
+    monkeypatch.setenv("CUVET_OPTIONS", "ptx-compiler=off")
+
+
 def interrupted(number, how, *command, **options):
     """None if the command has fewer such calls."""
     result = run(program("interrupt"), number, how, *command, **options)
