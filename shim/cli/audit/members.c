@@ -3,12 +3,12 @@
 #include <archive.h>
 #include <archive_entry.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "shim/cli/audit/unseen.h"
+#include "shim/cli/common/unnamed_file.h"
 
 enum {
     CHUNK = 256 << 10
@@ -61,34 +61,15 @@ static bool charge_allowance(struct members *members, int64_t size, struct error
     return true;
 }
 
-static const char *scratch_folder(void)
-{
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
-/* A member can have gigabytes, so it goes to a file with no name; to memory if none can be made. */
-static int open_scratch(void)
-{
-    const int fd = open(scratch_folder(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    return fd >= 0 ? fd : memfd_create("cuvet", MFD_CLOEXEC);
-}
-
 static bool cannot_keep(struct error *error)
 {
     return error_set(error, "cannot unpack a member into %s (set TMPDIR to change that): %s",
-                     scratch_folder(), strerror(errno));
+                     unnamed_file_folder(), strerror(errno));
 }
 
 static bool write_all(int fd, struct span bytes, struct error *error)
 {
-    for (size_t done = 0; done < bytes.size;) {
-        const ssize_t put = TEMP_FAILURE_RETRY(write(fd, bytes.data + done, bytes.size - done));
-        if (put < 0)
-            return cannot_keep(error);
-        done += (size_t)put;
-    }
-    return true;
+    return file_write_all(fd, bytes) || cannot_keep(error);
 }
 
 /* `stated` is charged already. A header can understate the size, so any excess is charged here.
@@ -120,7 +101,8 @@ static bool copy_out(struct members *members, int fd, struct span head, int64_t 
 static bool extract(struct members *members, struct span head, int64_t stated, struct file *file,
                     struct error *error)
 {
-    const int fd = open_scratch();
+    /* A member can have gigabytes. */
+    const int fd = unnamed_file_open();
     if (fd < 0)
         return cannot_keep(error);
     const bool copied = copy_out(members, fd, head, stated, file, error);
