@@ -135,6 +135,7 @@ def test_a_loop_past_the_end_is_stopped(pretender):
     result = pretender.replay(*readback("pageable", "growing"))
     assert result.finding("unchecked")["message"].endswith("the recording has no more reads")
     assert result.summary["stopped"]
+    assert "record again" in result.finding("uncomputed-result")["fix"]
 
 
 def test_true_values_need_no_recording(pretender):

@@ -148,6 +148,7 @@ def test_an_empty_launch_from_an_uncomputed_count_is_no_error():
 
 def test_the_text_says_it_all():
     lines = cuvet("run", "--dry-run", "t4", "--", program("readback"), "shapes").err.splitlines()
+    assert "files that the program writes will hold meaningless values" in lines[0]
     assert "of 14.7 GiB at the peak, with an estimated" in lines[2]
     assert "2 reads of results that no kernel computed" in lines[3]
     assert "a copy of 32 bytes" in lines[4]

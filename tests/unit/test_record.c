@@ -65,7 +65,10 @@ static void a_repeat_and_a_start_take_one_line(void **state)
     record_start(&out, &as_text,
                  &(struct start_record){.devices = devices, .device_count = 3, .dry_run = true});
     assert_string_equal(
-        out.data, "cuvet: start: dry run for 2 x T4, L4; kernels are checked, not executed\n");
+        out.data,
+        "cuvet: start: dry run for 2 x T4, L4; kernels are checked, not executed, "
+        "so files that the program writes will hold meaningless values. This is one machine with "
+        "all these GPUs; for a verdict on each, use `cuvet check --target`\n");
 }
 
 static void only_a_live_call_for_a_target_points_to_check(void **state)

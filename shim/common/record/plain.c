@@ -52,7 +52,8 @@ void plain_start(struct text *out, const struct record_style *style,
     text_puts(out, start->dry_run ? "dry run for " : "checking on ");
     put_devices(out, start->devices, start->device_count);
     if (start->dry_run)
-        text_puts(out, "; kernels are checked, not executed");
+        text_puts(out, "; kernels are checked, not executed, so files that the program writes will "
+                       "hold meaningless values");
     else if (start->driver > 0)
         text_printf(out, ", driver for CUDA %" PRId64 ".%" PRId64, start->driver / 1000,
                     start->driver % 1000 / 10);

@@ -18,6 +18,7 @@
 
 #define RECORD_AND_REPLAY                                                                          \
     "run it once on any GPU with --record FILE, and then add --replay FILE here"
+#define IF_IT_ENDS ". If the loop ends by itself, --severity uncomputed-result=note lets it run"
 
 enum {
     EXIT_STOPPED = 3,
@@ -112,9 +113,10 @@ static void stop(uint64_t reads, const char *outcome)
     struct finding finding = finding_of(&verdict);
     finding.message = message;
     finding.effect = goes_on ? NULL : "cuvet stopped the program; nothing after this was checked";
-    finding.fix =
-        RECORD_AND_REPLAY ". If the loop ends by itself, --severity uncomputed-result=note "
-                          "lets it run";
+    finding.fix = options_of_process()->replay
+                      ? "the recording does not answer this loop's reads; record again, on a GPU "
+                        "that is more like this device" IF_IT_ENDS
+                      : RECORD_AND_REPLAY IF_IT_ENDS;
     log_finding(&finding);
     if (goes_on)
         return;
