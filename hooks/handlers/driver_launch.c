@@ -6,7 +6,7 @@
 /* Makes a launch through the driver's function `real`. There is one for each form of launch. */
 typedef CUresult forwarder(void *real, const struct launch_request *request);
 
-static CUresult forward_plain(void *real, const struct launch_request *request)
+ALWAYS_INLINE CUresult forward_plain(void *real, const struct launch_request *request)
 {
     const struct launch *launch = &request->launch;
     return ((PFN_cuLaunchKernel_v4000)real)(
@@ -15,7 +15,7 @@ static CUresult forward_plain(void *real, const struct launch_request *request)
         request->stream, request->parameters, request->extra);
 }
 
-static CUresult forward_cooperative(void *real, const struct launch_request *request)
+ALWAYS_INLINE CUresult forward_cooperative(void *real, const struct launch_request *request)
 {
     const struct launch *launch = &request->launch;
     return ((PFN_cuLaunchCooperativeKernel_v9000)real)(
@@ -24,7 +24,7 @@ static CUresult forward_cooperative(void *real, const struct launch_request *req
         request->stream, request->parameters);
 }
 
-static CUresult forward_config(void *real, const struct launch_request *request)
+ALWAYS_INLINE CUresult forward_config(void *real, const struct launch_request *request)
 {
     const struct launch *launch = &request->launch;
     const CUlaunchConfig config = {
@@ -36,8 +36,8 @@ static CUresult forward_config(void *real, const struct launch_request *request)
 }
 
 /* Asks the shim, and does as it answers. Changed launches stop at the first that fails. */
-static CUresult launch_checked(const struct launch_request *request, forwarder *forward,
-                               const void *caller)
+COLD static CUresult launch_checked(const struct launch_request *request, forwarder *forward,
+                                    const void *caller)
 {
     struct launch_call call = {.request = *request};
     void *real = hook_enter(&call.call, caller);
@@ -55,8 +55,8 @@ static CUresult launch_checked(const struct launch_request *request, forwarder *
     return launch_after(&call, made, status);
 }
 
-static CUresult explain_warm(const struct launch_request *request, uint32_t stub,
-                             const void *caller, CUresult status)
+COLD static CUresult explain_warm(const struct launch_request *request, uint32_t stub,
+                                  const void *caller, CUresult status)
 {
     struct launch_call call = {.call = call_enter(hooks[stub / HOOK_WAYS].name, caller),
                                .request = *request};

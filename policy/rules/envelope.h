@@ -26,11 +26,11 @@ void envelope_narrow(struct envelope *envelope, const struct launch *clean,
 
 static inline bool extent_within(struct extent extent, struct extent limit)
 {
-    return extent.x && extent.x <= limit.x && extent.y && extent.y <= limit.y && extent.z &&
-           extent.z <= limit.z;
+    /* A 0 wraps round to the largest number. */
+    return extent.x - 1 < limit.x && extent.y - 1 < limit.y && extent.z - 1 < limit.z;
 }
 
-static inline bool envelope_holds(const struct envelope *envelope, const struct launch *launch)
+ALWAYS_INLINE bool envelope_holds(const struct envelope *envelope, const struct launch *launch)
 {
     const struct extent grid = launch->grid;
     const uint32_t threads = launch->block.x * launch->block.y * launch->block.z;
@@ -39,7 +39,7 @@ static inline bool envelope_holds(const struct envelope *envelope, const struct 
         threads > envelope->max_threads || launch->shared > envelope->max_shared ||
         launch->cooperative || launch->graph_node)
         return false;
-    if (!envelope->has_clusters)
+    if (LIKELY(!envelope->has_clusters))
         return !extent_given(launch->cluster);
     return extent_equal(launch->cluster, envelope->cluster) && grid.x % envelope->unit.x == 0 &&
            grid.y % envelope->unit.y == 0 && grid.z % envelope->unit.z == 0;

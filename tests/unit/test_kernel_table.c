@@ -25,7 +25,8 @@ static void add(struct kernel_table *table, size_t kernel, int32_t device)
     assert_null(kernel_table_find(table, handle_of(kernel), device)->state);
     assert_true(
         kernel_table_add(table, handle_of(kernel), device, (struct kernel_state *)(uintptr_t)mark));
-    kernel_table_find(table, handle_of(kernel), device)->envelope.max_shared = mark;
+    kernel_table_set_envelope(table, handle_of(kernel), device,
+                              (struct envelope){.max_shared = mark});
 }
 
 static void release(struct kernel_state *state)
@@ -59,7 +60,7 @@ static void any_order_of_launches_finds_the_right_slot(void **state)
         kernel_table_clear(&table, release);
         assert_int_equal(released, life * KERNELS * DEVICES);
         for (size_t i = 0; i <= table.mask; i++)
-            assert_true(!table.index[i] && !table.slots[i / 2].state);
+            assert_true(!table.hashed[i].state && !table.in_order[i / 2].state);
     }
     kernel_table_close(&table);
 }

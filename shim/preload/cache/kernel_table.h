@@ -5,19 +5,21 @@
 
 struct kernel_state;
 
-/* What a launch without clusters reads lies in the first cache line. */
+/* What a launch without clusters reads lies in the first cache line. An empty slot is all zeros. */
 struct kernel_slot {
     _Alignas(64) const void *handle;
-    struct kernel_state *state; /* NULL in an empty slot */
     int32_t device;
+    uint32_t number;          /* its place in `in_order` */
     struct envelope envelope; /* launches that need no checking at all */
+    struct kernel_state *state;
 };
 
+/* Each slot is kept twice, so that either way to find it reads one cache line. */
 struct kernel_table {
-    struct kernel_slot *slots; /* 1 to `count` in order of first use; 0 and the rest are empty */
-    uint32_t *index;           /* a hash table of slot numbers, at most half full */
-    uint32_t mask;             /* its size, less one */
-    uint32_t last;             /* the slot that was launched last */
+    struct kernel_slot *hashed;   /* less than half full */
+    struct kernel_slot *in_order; /* of first use, from 1 to `count`; an empty slot follows */
+    uint32_t mask;                /* the size of `hashed`, less one */
+    uint32_t last;                /* the number of the slot that was launched last, or 0 */
     uint32_t count;
 };
 
@@ -32,29 +34,27 @@ void kernel_table_clear(struct kernel_table *table, void (*release)(struct kerne
 bool kernel_table_add(struct kernel_table *table, const void *handle, int32_t device,
                       struct kernel_state *state);
 
+/* For a handle that has a slot on this device. */
+void kernel_table_set_envelope(struct kernel_table *table, const void *handle, int32_t device,
+                               struct envelope envelope);
+
 static inline bool kernel_slot_is(const struct kernel_slot *slot, const void *handle,
                                   int32_t device)
 {
     return slot->handle == handle && slot->device == device;
 }
 
-/* The place in the index that holds the handle's slot number; or the 0 where it would be. */
-static inline uint32_t *kernel_table_place(const struct kernel_table *table, const void *handle,
-                                           int32_t device)
-{
-    uint32_t hash = (uint32_t)(((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
-    for (;; hash++) {
-        uint32_t *place = &table->index[hash & table->mask];
-        if (!*place || kernel_slot_is(&table->slots[*place], handle, device))
-            return place;
-    }
-}
-
-/* The handle's slot, or an empty one. */
+/* The handle's slot, or the empty one where it would be. */
 static inline struct kernel_slot *kernel_table_find(const struct kernel_table *table,
                                                     const void *handle, int32_t device)
 {
-    return &table->slots[*kernel_table_place(table, handle, device)];
+    uint32_t hash = (uint32_t)(((uintptr_t)handle * UINT64_C(0x9e3779b97f4a7c15)) >> 32);
+    struct kernel_slot *slot = &table->hashed[hash & table->mask];
+    if (LIKELY(slot->handle == handle) && LIKELY(slot->device == device))
+        return slot;
+    while (slot->number && !kernel_slot_is(slot, handle, device))
+        slot = &table->hashed[++hash & table->mask];
+    return slot;
 }
 
 /*
@@ -63,14 +63,13 @@ static inline struct kernel_slot *kernel_table_find(const struct kernel_table *t
  * order at every step, so the next slot is tried first. And the driver's own miss, on what the
  * handle points to, is started now so that it overlaps ours.
  */
-static inline const struct kernel_slot *
+ALWAYS_INLINE const struct kernel_slot *
 kernel_table_find_launched(struct kernel_table *table, const void *handle, int32_t device)
 {
     __builtin_prefetch(handle);
-    if (table->last < table->count &&
-        kernel_slot_is(&table->slots[table->last + 1], handle, device))
-        table->last++;
-    else
-        table->last = *kernel_table_place(table, handle, device);
-    return &table->slots[table->last];
+    const struct kernel_slot *slot = &table->in_order[table->last + 1];
+    if (LIKELY(!kernel_slot_is(slot, handle, device)))
+        slot = kernel_table_find(table, handle, device);
+    table->last = slot->number;
+    return slot;
 }

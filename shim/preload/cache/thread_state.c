@@ -137,8 +137,8 @@ void thread_set_envelope(const struct process_state *process, struct thread_stat
      */
     const bool may_be_warm = state->first_launch_done && !state->checks_pointers &&
                              !state->awaits_compiler && !process->repairing;
-    kernel_table_find(&thread->kernels, state->handle, state->device)->envelope =
-        may_be_warm ? envelope : (struct envelope){0};
+    kernel_table_set_envelope(&thread->kernels, state->handle, state->device,
+                              may_be_warm ? envelope : (struct envelope){0});
 }
 
 uint64_t threads_total(enum counter counter)

@@ -10,7 +10,7 @@
  * It takes no lock, allocates nothing and asks the driver nothing. The hook then forwards the
  * launch and calls launch_leave_warm(); and launch_explain_warm() if the driver refused it.
  */
-static inline bool launch_enter_warm(const struct launch_request *request)
+ALWAYS_INLINE bool launch_enter_warm(const struct launch_request *request)
 {
     struct thread_state *thread = this_thread;
     if (!thread || calls_in_progress.in_hook ||
