@@ -48,7 +48,7 @@ def test_training_on_a_simulated_card(flags):
 def test_targets_blame_neither_nvidia_nor_triton():
     result = vet(*workload("training"), flags=["--target", "t4,a100,rtx4090,b200"])
     assert (result.code, result.errors) == (0, [])
-    result = vet(*workload("triton_kernel"), flags=["--target", "t4"])
+    result = vet(*workload("triton_kernel"), flags=["--target", "t4", "--ptx-compiler", "off"])
     notes = [finding for finding in result.findings() if finding["symbol"] == "total"]
     assert [note["rule"] for note in notes] == ["unchecked"] and "run time" in notes[0]["message"]
 

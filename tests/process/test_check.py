@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import CUVET, check, cuvet, program, run
+from harness import CUVET, ROOT, check, cuvet, program, run
 
 
 def case(name, side="good"):
@@ -262,3 +262,12 @@ def test_a_target_is_run_once_and_may_be_a_profile(tmp_path):
 def test_a_dry_run_of_unlike_gpus_points_to_check():
     assert "cuvet check" in cuvet("run", "--dry-run", "l4,t4", *case("grid")).err
     assert "cuvet check" not in cuvet("run", "--dry-run", "t4,t4", *case("grid")).err
+
+
+def test_the_ci_recipe_of_the_manual(tmp_path):
+    recipe = (ROOT / "docs/staging.md").read_text().split("```sh\n")[1].split("```")[0]
+    recipe = recipe.replace("python train.py --steps 2", str(program("example_portable")))
+    env = {"PATH": f"{CUVET.parent}:{os.environ['PATH']}", "GITHUB_STEP_SUMMARY": "summary.md"}
+    assert run("bash", "-ec", recipe, env=env, cwd=tmp_path).code == 1
+    assert "out of memory: 12 GiB held" in (tmp_path / "summary.md").read_text()
+    assert (tmp_path / "cuvet.xml").read_text().count("<failure") >= 3
