@@ -183,6 +183,56 @@ def conversion_forms():
         yield Form(f"cvt{mode}.{result}.bf16 R, X;", "bf16", result=result)
 
 
+def fp8_forms():
+    for kind, relu in product(("e4m3x2", "e5m2x2"), ("", ".relu")):
+        narrow = f"cvt.rn.satfinite{relu}.{kind}"
+        yield Form(f"{narrow}.f32 R, X, A;", "f32", result="b16")
+        yield Form(f"{narrow}.f16x2 R, X;", "f16x2", result="b16")
+        yield Form(f"cvt.rn{relu}.f16x2.{kind} R, X;", "b16", result="f16x2")
+        # Every upper half of an f32: each tie, and the numbers next to it.
+        yield Form(f"mov.b32 %t, {{A, X}}; and.b32 %n, %t, -65536; {narrow}.f32 R, %t, %n;", "b16")
+
+
+def warp_forms():
+    for first, second in product(("u32", "s32"), repeat=2):
+        for name in ("dp4a", "dp2a.lo", "dp2a.hi"):
+            yield Form(f"{name}.{first}.{second} R, X, A, B;", "b32")
+    whole = "mov.b32 %n, -1;"
+    halves = "and.b32 %n, %t, 1; shl.b32 %n, 0x55555555, %n;"
+    some = "and.b32 %n, %t, 12; setp.eq.u32 %p, %n, 0; @%p exit; mov.b32 %n, -1;"
+    flag = "@%p xor.b32 R, R, 0x100;"
+    yield Form(f"{some} redux.sync.add.s32 R, X, %n;", "s32")
+    for lanes in (whole, halves, some):
+        yield Form(f"{lanes} elect.sync R|%p, %n; {flag}", "b32")
+        yield Form(f"{lanes} elect.sync _|%p, %n; {flag}", "b32")
+        for kind, few in (("b32", "0x103"), ("b64", "0x100000001")):
+            for keep in (few, "-1"):
+                start = f"{lanes} and.{kind} X, X, {keep};"
+                yield Form(f"{start} match.any.sync.{kind} R, X, %n;", kind, result="b32")
+            start = f"{lanes} and.{kind} X, X, {few};"
+            yield Form(f"{start} match.all.sync.{kind} R|%p, X, %n; {flag}", kind, result="b32")
+
+
+def copy_forms():
+    for lanes, cache in ((1, "ca"), (2, "ca"), (4, "ca"), (4, "cg")):
+        size, kind = lanes * 4, f".v{lanes}.b32" if lanes > 1 else ".b32"
+        copy = f"cp.async.{cache}.shared.global [%n+16], [M], {size}"
+        hinted = f"cp.async.{cache}.shared::cta.global.L2::cache_hint.L2::128B [%n+16], [M], {size}"
+        for code in (
+            f"{copy}; cp.async.commit_group; cp.async.commit_group; cp.async.wait_group 1;",
+            f"rem.u32 %i, %a0, {size + 1}; {copy}, %i; cp.async.wait_all;",
+            f"{{ .reg .pred z<9>; setp.lt.s32 z8, %a0, 0; {copy}, z8; cp.async.wait_all; }}",
+            "createpolicy.fractional.L2::evict_last.b64 %policy, 1.0; setp.lt.s32 %p, %a0, 0;"
+            f"@%p {hinted}, 3, %policy; cp.async.wait_all;",
+        ):
+            yield Form(
+                "{ .shared .align 16 .b8 box[4112]; mov.u32 %n, box; mad.lo.u32 %n, %t, 16, %n;"
+                f"st.shared{kind} [%n+16], B; {code} ld.shared{kind} R, [%n+16]; }}",
+                "b32",
+                lanes,
+            )
+
+
 ATOMICS = list(atomic_forms())
 FORMS = [
     *ATOMICS,
@@ -190,6 +240,34 @@ FORMS = [
     *access_forms(),
     *arithmetic_forms(),
     *conversion_forms(),
+    *fp8_forms(),
+    *warp_forms(),
+    *copy_forms(),
+]
+
+MMA = "mma.sync.aligned.m16n8k16.row.col"
+# Forms that need sm_75. X is the matrix A, A holds B, and B holds C.
+MATRICES = {
+    "f32": Form(f"{MMA}.f32.f16.f16.f32 R, X, {{%a0, %a1}}, B;", "b32", 4),
+    "f16": Form(f"{MMA}.f16.f16.f16.f16 {{%r0, %r1}}, X, {{%a0, %a1}}, {{%b0, %b1}};", "b32", 4),
+}
+
+
+def wide(code, memory="global"):
+    """Needs sm_70. In `code`, x, a, b and r are the operands as 128-bit registers."""
+    start = "{ .reg .b128 x, a, b, r; mov.b128 x, X; mov.b128 a, A; mov.b128 b, B;"
+    return Form(f"{start} {code} mov.b128 R, r; }}", "b64", 2, memory=memory)
+
+
+WIDE = [
+    wide(code.replace("SPACE", "" if "generic" in memory else f".{memory}"), memory)
+    for memory in ("global", "shared", "generic-global", "generic-shared")
+    for code in (
+        "atomSPACE.cas.b128 r, [M], a, b;",
+        "atom.acq_rel.clusterSPACE.cas.b128 x, [M], x, b; mov.b128 r, x;",
+        "atom.relaxed.ctaSPACE.exch.b128 r, [M], a;",
+        "ld.acquire.clusterSPACE.b128 r, [M]; st.release.sysSPACE.b128 [M], a;",
+    )
 ]
 
 
@@ -231,7 +309,7 @@ def kernel(name, form, code):
 .visible .entry {name}(.param .u64 xs, .param .u64 as, .param .u64 bs, .param .u64 rs,
                        .param .u32 mask)
 {{
-.shared .align 8 .b8 tile[2048];
+.shared .align 16 .b8 tile[4096];
 .reg .b{width} %x<8>, %a<8>, %b<8>;
 .reg .b{result_width} %r<8>;
 .reg .b64 %xs, %as, %bs, %rs, %m, %slot, %policy;

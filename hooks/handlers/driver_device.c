@@ -3,6 +3,7 @@
 #include "shim/preload/calls/startup.h"
 #include "shim/preload/registry/process_state.h"
 #include "shim/preload/registry/questions.h"
+#include "shim/preload/remedies/lowering.h"
 #include "shim/preload/remedies/simulate.h"
 
 static void note_attribute(const struct call *call, CUdevice_attribute attribute)
@@ -77,8 +78,9 @@ CUresult on_function_query(int *value, CUfunction_attribute attribute, CUfunctio
     struct call call;
     const __typeof__(&on_function_query) real = hook_enter(&call, CALLER);
     note_kernel(&call, function, question_in(attribute));
-    return simulate_kernel_attribute(&call, real(value, attribute, function), value, attribute,
-                                     function, DEVICE_UNKNOWN);
+    const CUresult status =
+        lowering_answer_query(&call, real(value, attribute, function), value, attribute, function);
+    return simulate_kernel_attribute(&call, status, value, attribute, function, DEVICE_UNKNOWN);
 }
 
 CUresult on_kernel_query(int *value, CUfunction_attribute attribute, CUkernel kernel,
@@ -87,8 +89,9 @@ CUresult on_kernel_query(int *value, CUfunction_attribute attribute, CUkernel ke
     struct call call;
     const __typeof__(&on_kernel_query) real = hook_enter(&call, CALLER);
     note_kernel(&call, kernel, question_in(attribute));
-    return simulate_kernel_attribute(&call, real(value, attribute, kernel, device), value,
-                                     attribute, kernel, device);
+    const CUresult status = lowering_answer_query(&call, real(value, attribute, kernel, device),
+                                                  value, attribute, kernel);
+    return simulate_kernel_attribute(&call, status, value, attribute, kernel, device);
 }
 
 CUresult on_active_blocks(int *blocks, CUfunction function, int threads, size_t shared)

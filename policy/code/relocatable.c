@@ -118,21 +118,54 @@ static bool add_entries(const struct inputs *inputs, struct code_module *module)
     return true;
 }
 
-bool relocatable_add_ptx(const void *image, struct code_module *module)
+const void *const *relocatable_inputs(const void *image)
 {
     const struct wrapper *wrapper = image;
-    if (!image || module_bytes_at(image).data == image || wrapper->magic != FATBIN_WRAPPER_MAGIC ||
-        wrapper->version != WRAPPER_OF_LINK || !wrapper->inputs)
+    const bool is_link = image && module_bytes_at(image).data != image &&
+                         wrapper->magic == FATBIN_WRAPPER_MAGIC &&
+                         wrapper->version == WRAPPER_OF_LINK;
+    return is_link ? wrapper->inputs : NULL;
+}
+
+bool relocatable_write(const void *image, const struct text *replaced, bool keeps_machine_code,
+                       struct text *out)
+{
+    static const struct fatbin_header nothing = {FATBIN_MAGIC, 1, sizeof nothing, 0};
+    struct wrapper wrapper = *(const struct wrapper *)image;
+    size_t count = 0;
+    while (wrapper.inputs[count])
+        count++;
+    text_clear(out);
+    text_append(out, &wrapper, sizeof wrapper);
+    text_append(out, (const void *)wrapper.inputs, (count + 1) * sizeof *wrapper.inputs);
+    size_t at = out->size;
+    for (size_t i = 0; i < count; i++)
+        text_append(out, replaced[i].data, replaced[i].size);
+    if (out->failed)
+        return false;
+    const void **inputs = (const void **)(out->data + sizeof wrapper);
+    for (size_t i = 0; i < count; at += replaced[i++].size)
+        inputs[i] = replaced[i].size ? out->data + at : inputs[i];
+    wrapper.inputs = inputs;
+    wrapper.fat_binary = keeps_machine_code ? wrapper.fat_binary : &nothing;
+    memcpy(out->data, &wrapper, sizeof wrapper);
+    return true;
+}
+
+bool relocatable_add_ptx(const void *image, struct code_module *module)
+{
+    const void *const *fat_binaries = relocatable_inputs(image);
+    if (!fat_binaries)
         return true;
     struct inputs inputs = {.linked_arch = newest_cubin(module)};
-    while (wrapper->inputs[inputs.count])
+    while (fat_binaries[inputs.count])
         inputs.count++;
     inputs.items = calloc(inputs.count + 1, sizeof *inputs.items);
     if (!inputs.items)
         return false;
     bool readable = true;
     for (size_t i = 0; readable && i < inputs.count; i++)
-        readable = module_open(module_bytes_at(wrapper->inputs[i]), &inputs.items[i], NULL);
+        readable = module_open(module_bytes_at(fat_binaries[i]), &inputs.items[i], NULL);
     const bool ok = !readable || add_entries(&inputs, module);
     for (size_t i = 0; i < inputs.count; i++)
         module_close(&inputs.items[i]);

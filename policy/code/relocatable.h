@@ -14,3 +14,14 @@
  * unchanged.
  */
 bool relocatable_add_ptx(const void *image, struct code_module *module);
+
+/* The fat binaries that went into the link, ending in NULL. NULL if `image` is no such result. */
+const void *const *relocatable_inputs(const void *image);
+
+/*
+ * Writes an image like that one, in which each input is the fat binary at its place in `replaced`,
+ * unless that is empty. Without its machine code, every device links it again. It points into
+ * itself and into the program, so it must not be moved. False if memory ran out.
+ */
+bool relocatable_write(const void *image, const struct text *replaced, bool keeps_machine_code,
+                       struct text *out);

@@ -22,6 +22,17 @@ static struct update update_of(const struct ptx_opcode *opcode, bool in_pairs)
     return update;
 }
 
+static bool goes_in_pairs(const struct ptx_opcode *opcode)
+{
+    return lanes_of(opcode) > 1 && ptx_has(opcode, "f16|bf16");
+}
+
+bool atomic_needs_loop(const struct ptx_opcode *opcode, int32_t arch, bool force)
+{
+    const struct update update = update_of(opcode, goes_in_pairs(opcode));
+    return !update_is_native(&update, arch, force);
+}
+
 /* Copies every operand first, since a result may go to a register that a later element reads. */
 static bool read_values(struct emitter *emitter, const struct update *update, struct span operand,
                         size_t lanes, int bits)
@@ -78,7 +89,7 @@ bool lower_atomic(struct emitter *emitter)
     const struct ptx_opcode *opcode = emitter->opcode;
     const struct ptx_statement *statement = emitter->statement;
     const size_t lanes = lanes_of(opcode);
-    const bool in_pairs = lanes > 1 && ptx_has(opcode, "f16|bf16"), swaps = ptx_has(opcode, "cas");
+    const bool in_pairs = goes_in_pairs(opcode), swaps = ptx_has(opcode, "cas");
     const struct update update = update_of(opcode, in_pairs);
     const int bits = in_pairs ? 16 : update.bits;
     const struct span *operands = statement->operands + update.returns;

@@ -2,7 +2,7 @@
 #include "policy/fallback/emit.h"
 
 #define ORDERS "relaxed|acquire|release"
-#define TYPES "b8|b16|b32|b64|u8|u16|u32|u64|s8|s16|s32|s64|f16|f32|f64"
+#define TYPES "b8|b16|b32|b64|b128|u8|u16|u32|u64|s8|s16|s32|s64|f16|f32|f64"
 #define SCOPES "cta|cluster|gpu|sys"
 
 /* The opcode of a load or store, with that many lanes and in words that the target has. */
@@ -154,33 +154,6 @@ bool lower_float_pair(struct emitter *emitter)
         emit(emitter, ";");
     }
     emit(emitter, "mov.b64 $0, {#low0, #high0};");
-    emit_close(emitter);
-    return true;
-}
-
-/* A whole warp takes five steps. Otherwise every member reads every other, in one order. */
-bool lower_warp_reduce(struct emitter *emitter)
-{
-    const struct modifier_text name = modifier_text(emitter->opcode, "add|min|max|and|or|xor");
-    const struct modifier_text type = modifier_text(emitter->opcode, "u32|s32|b32");
-    if (emitter->statement->operand_count != 3 || !name.text[0] || !type.text[0])
-        return false;
-    emit_open(emitter);
-    emit(emitter, ".reg .b32 #own, #total, #other, #members, #rest, #lane, #bit; .reg .pred #p;"
-                  "mov.b32 #own, $1; mov.b32 #members, $2; setp.ne.b32 #p, #members, 0xffffffff;"
-                  "@#p bra #some; mov.b32 #total, #own;");
-    for (int distance = 16; distance; distance /= 2)
-        emit(emitter,
-             "shfl.sync.bfly.b32 #other, #total, %d, 31, 0xffffffff; %s%s #total, #total, #other;",
-             distance, name.text + 1, type.text);
-    emit(emitter,
-         "bra #done; #some: bfind.u32 #lane, #members; mov.b32 #rest, #members;"
-         "shfl.sync.idx.b32 #total, #own, #lane, 31, #members;"
-         "#next: shl.b32 #bit, 1, #lane; xor.b32 #rest, #rest, #bit; setp.eq.b32 #p, #rest, 0;"
-         "@#p bra #done; bfind.u32 #lane, #rest;"
-         "shfl.sync.idx.b32 #other, #own, #lane, 31, #members; %s%s #total, #total, #other;"
-         "bra #next; #done: mov.b32 $0, #total;",
-         name.text + 1, type.text);
     emit_close(emitter);
     return true;
 }

@@ -67,7 +67,7 @@ static struct span space_of_name(const struct emitter *emitter, struct span name
 {
     const struct scoped_variable *variable = scope_find(&emitter->scope, name);
     if (variable)
-        return ptx_is(variable->space, ".reg") ? span_of("", 0) : variable->space;
+        return ptx_is_any(variable->space, ".reg|.pred") ? span_of("", 0) : variable->space;
     const struct ptx_symbol *symbol = ptx_index_symbol(emitter->index, name);
     const enum ptx_symbol_kind kind = symbol ? symbol->kind : SYMBOL_OTHER;
     const char *space = kind == SYMBOL_GLOBAL     ? ".global"

@@ -62,4 +62,12 @@ struct modifier_text modifier_text(const struct ptx_opcode *opcode, const char *
 /* One for each enum ptx_lowering. False if the operands do not suit the opcode. */
 typedef bool lowering(struct emitter *emitter);
 lowering lower_atomic, lower_access, lower_fence, lower_hint, lower_policy, lower_half_math,
-    lower_half_compare, lower_half_convert, lower_min_max, lower_float_pair, lower_warp_reduce;
+    lower_half_compare, lower_half_convert, lower_min_max, lower_float_pair, lower_warp_reduce,
+    lower_elect, lower_match, lower_dot_product, lower_matrix_product, lower_fp8, lower_async_copy,
+    lower_with_lock;
+
+/* Whether lower_atomic() writes a compare-and-swap loop for this opcode. */
+bool atomic_needs_loop(const struct ptx_opcode *opcode, int32_t arch, bool force);
+
+/* Declares what lower_with_lock() uses. It goes outside any function. */
+void emit_lock_table(struct emitter *emitter);

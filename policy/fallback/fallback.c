@@ -3,12 +3,41 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "policy/fallback/emit.h"
 #include "policy/fallback/rewrite.h"
 
 static int compare_kernels(const void *a, const void *b)
 {
     return strcmp(((const struct fallback_kernel *)a)->symbol,
                   ((const struct fallback_kernel *)b)->symbol);
+}
+
+static const char *why_slower(const struct plan *plan, const struct ptx_form *form)
+{
+    switch (form->lowering) {
+    case LOWER_ATOMIC:
+        return atomic_needs_loop(&form->opcode, plan->target.arch, plan->force)
+                   ? "its atomics are compare-and-swap loops, which retry when threads collide"
+                   : NULL;
+    case LOWER_WITH_LOCK:
+        return "its 128-bit atomics take a lock";
+    case LOWER_ASYNC_COPY:
+        return "its copies to shared memory no longer overlap with its other work";
+    case LOWER_HALF_MATH:
+    case LOWER_FP8:
+    case LOWER_DOT_PRODUCT:
+        return "each operation on a narrow type now takes many instructions";
+    case LOWER_MATCH:
+    case LOWER_WARP_REDUCE:
+        return "each match or redux now takes many shuffles";
+    default:
+        return NULL;
+    }
+}
+
+static void name_form(char name[static 96], const struct ptx_form *form)
+{
+    snprintf(name, 96, "%.95s", form->opcode.text);
 }
 
 static bool judge_kernel(struct ptx_index *index, const struct plan *plan,
@@ -23,12 +52,14 @@ static bool judge_kernel(struct ptx_index *index, const struct plan *plan,
         const struct ptx_form *form = &index->forms[index->reached_uses[i].form];
         const enum form_action action = plan_action(plan, form);
         if (action == ACTION_REFUSE) {
-            snprintf(kernel->refused, sizeof kernel->refused, "%.*s",
-                     (int)sizeof kernel->refused - 1, form->opcode.text);
+            name_form(kernel->refused, form);
             kernel->lowered = 0;
             break;
         }
-        kernel->lowered += action == ACTION_LOWER ? index->reached_uses[i].count : 0;
+        if (action == ACTION_LOWER) {
+            kernel->lowered += index->reached_uses[i].count;
+            kernel->slower = kernel->slower ?: why_slower(plan, form);
+        }
     }
     return true;
 }
@@ -50,16 +81,36 @@ static bool must_empty(const struct ptx_index *index, const struct plan *plan,
     return false;
 }
 
-static bool judge_symbols(struct ptx_index *index, const struct plan *plan, bool *refused,
-                          struct fallback *out, struct error *error)
+/* A kernel may reach a function in another file, and another file may launch it. */
+static bool is_refused_in(const struct fallback *whole, struct span name)
 {
+    char *symbol = strndup((const char *)name.data, name.size);
+    const struct fallback_kernel *kernel = symbol ? fallback_kernel(whole, symbol) : NULL;
+    const bool refused = !symbol || (kernel && kernel->refused[0]);
+    free(symbol);
+    return refused;
+}
+
+static bool judge_symbols(struct ptx_index *index, const struct plan *plan,
+                          const struct fallback *whole, bool *refused, struct fallback *out,
+                          struct error *error)
+{
+    for (size_t i = 0; i < index->form_count && !out->refused[0]; i++) {
+        if (plan_action(plan, &index->forms[i]) == ACTION_REFUSE &&
+            strcmp(index->forms[i].opcode.text, PTX_LARGE_SHARED) != 0)
+            name_form(out->refused, &index->forms[i]);
+    }
     for (size_t id = 0; id < index->symbol_count; id++) {
+        refused[id] = whole && index->symbols[id].kind == SYMBOL_KERNEL &&
+                      is_refused_in(whole, index->symbols[id].name);
         if (!ptx_is_kernel(&index->symbols[id]))
             continue;
         struct fallback_kernel *kernel = &out->kernels[out->kernel_count++];
         if (!judge_kernel(index, plan, &index->symbols[id], kernel, error))
             return false;
-        refused[id] = kernel->refused[0] != '\0';
+        refused[id] |= kernel->refused[0] != '\0';
+        if (!out->refused[0])
+            memcpy(out->refused, kernel->refused, sizeof out->refused);
     }
     for (size_t id = 0; id < index->symbol_count; id++) {
         if (index->symbols[id].kind == SYMBOL_FUNCTION)
@@ -69,8 +120,8 @@ static bool judge_symbols(struct ptx_index *index, const struct plan *plan, bool
     return true;
 }
 
-bool fallback_lower(struct span ptx, const struct fallback_request *request, struct fallback *out,
-                    struct error *error)
+static bool run(struct span ptx, const struct fallback_request *request, bool writes,
+                struct fallback *out, struct error *error)
 {
     struct ptx_index index;
     struct plan plan = {0};
@@ -81,16 +132,37 @@ bool fallback_lower(struct span ptx, const struct fallback_request *request, str
     out->kernels = calloc(index.symbol_count + 1, sizeof *out->kernels);
     const bool fine = refused && out->kernels
                           ? plan_make(&index, request, &plan, error) &&
-                                judge_symbols(&index, &plan, refused, out, error) &&
-                                rewrite_text(&index, &plan, refused, &out->ptx, error)
+                                judge_symbols(&index, &plan, request->whole, refused, out, error) &&
+                                (!writes || rewrite_text(&index, &plan, refused, &out->ptx, error))
                           : error_set(error, "out of memory while lowering PTX");
     out->ptx_version = plan.version;
     out->target = plan.target;
+    out->source_arch = plan.source_target.arch;
     free(refused);
     ptx_index_close(&index);
     if (!fine)
         fallback_close(out);
     return fine;
+}
+
+bool fallback_lower(struct span ptx, const struct fallback_request *request, struct fallback *out,
+                    struct error *error)
+{
+    if (span_starts(ptx, JOINED_PTX_MARK))
+        return error_set(error, "PTX files that are joined must be lowered one by one");
+    return run(ptx, request, true, out, error);
+}
+
+bool fallback_judge(struct span ptx, const struct fallback_request *request, struct fallback *out,
+                    struct error *error)
+{
+    return run(ptx, request, false, out, error);
+}
+
+void fallback_say_cost(const struct fallback_kernel *kernel, struct text *out)
+{
+    if (kernel->slower)
+        text_printf(out, "; it may be much slower, since %s", kernel->slower);
 }
 
 void fallback_close(struct fallback *fallback)

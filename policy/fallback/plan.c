@@ -11,7 +11,8 @@ static const struct {
 
 enum {
     OLDEST_ARCH_OF_CUDA_13 = 75,
-    VERSION_OF_CUDA_12 = 80
+    VERSION_OF_CUDA_12 = 80,
+    ARCH_WITH_WIDE_ATOMICS = 90
 };
 
 /* A target that CUDA 13 dropped gets PTX that any CUDA 12 takes, unless a kernel needs more. */
@@ -24,8 +25,8 @@ static int64_t version_wanted(const struct ptx_index *index, const struct fallba
     int64_t version = VERSION_OF_CUDA_12;
     for (size_t i = 0; i < index->form_count; i++) {
         const struct ptx_form *form = &index->forms[i];
-        if (form->lowering == LOWER_NEVER && form->min_arch <= request->arch)
-            version = max64(version, form->min_version);
+        if (form->fallback_arch <= request->arch)
+            version = max64(version, form->fallback_version);
     }
     return version;
 }
@@ -68,6 +69,13 @@ bool plan_make(const struct ptx_index *index, const struct fallback_request *req
                       .version = (int32_t)max64(PTX_OLDEST_VERSION, min64(index->version, wanted)),
                       .force = request->force};
     plan->target = choose_target(plan, request->arch);
+    /* Another of the linked files may have the atomics that this one's stores must wait for. */
+    const bool may_lock = request->is_linked && plan->target.arch < ARCH_WITH_WIDE_ATOMICS;
+    for (size_t i = 0; i < index->form_count; i++) {
+        const struct ptx_form *form = &index->forms[i];
+        plan->uses_locks |= form->lowering == LOWER_WITH_LOCK &&
+                            (may_lock || plan_action(plan, form) == ACTION_LOWER);
+    }
     return true;
 }
 
@@ -77,8 +85,11 @@ enum form_action plan_action(const struct plan *plan, const struct ptx_form *for
     const bool lacked = min64(form->min_arch, plan->source_target.arch) > plan->target.arch ||
                         min64(form->min_version, plan->source_version) > plan->version ||
                         (form->arch_specific && plan->source_target.suffix && !plan->target.suffix);
-    if (form->lowering == LOWER_NEVER)
+    if (form->lowering == LOWER_NEVER || form->fallback_arch > plan->target.arch ||
+        form->fallback_version > plan->version)
         return lacked ? ACTION_REFUSE : ACTION_KEEP;
+    if (form->lowering == LOWER_WITH_LOCK)
+        return lacked || plan->uses_locks ? ACTION_LOWER : ACTION_KEEP;
     const bool forced =
         plan->force && form->op_class == OP_ATOMIC && !ptx_has(&form->opcode, "cas");
     return lacked || forced ? ACTION_LOWER : ACTION_KEEP;

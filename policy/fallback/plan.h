@@ -8,6 +8,7 @@ struct plan {
     struct code_target target, source_target;
     int32_t version, source_version;
     bool force;
+    bool uses_locks; /* for 128-bit atomics, and so for 128-bit atomic stores */
 };
 
 enum form_action {

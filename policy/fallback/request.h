@@ -3,8 +3,14 @@
 
 #include "policy/base/base.h"
 
+struct fallback;
+
 struct fallback_request {
     int32_t arch;            /* lower what this compute capability lacks, and target it */
     int64_t max_ptx_version; /* the newest that the driver compiles (84), or UNKNOWN */
     bool force;              /* also lower every atomic that has a compare-and-swap form */
+    bool is_linked;          /* other files may be linked with this one */
+
+    /* If those files are at hand: what fallback_judge() said of all of them together. */
+    const struct fallback *whole;
 };

@@ -14,7 +14,14 @@ static lowering *const lowerings[] = {[LOWER_ATOMIC] = lower_atomic,
                                       [LOWER_HALF_CONVERT] = lower_half_convert,
                                       [LOWER_MIN_MAX] = lower_min_max,
                                       [LOWER_FLOAT_PAIR] = lower_float_pair,
-                                      [LOWER_WARP_REDUCE] = lower_warp_reduce};
+                                      [LOWER_WARP_REDUCE] = lower_warp_reduce,
+                                      [LOWER_ELECT] = lower_elect,
+                                      [LOWER_MATCH] = lower_match,
+                                      [LOWER_DOT_PRODUCT] = lower_dot_product,
+                                      [LOWER_MATRIX_PRODUCT] = lower_matrix_product,
+                                      [LOWER_FP8] = lower_fp8,
+                                      [LOWER_ASYNC_COPY] = lower_async_copy,
+                                      [LOWER_WITH_LOCK] = lower_with_lock};
 
 enum {
     VERSION_WITH_INLINED_AT = 72
@@ -110,13 +117,18 @@ static bool remember_variables(struct rewrite *rewrite, struct error *error)
     while (lexer.token.kind != TOKEN_END) {
         if (!ptx_declaration(&lexer, &variable, error))
             return false;
-        /* A register matters only if it hides a variable of the module. */
-        if (ptx_is(statement->word, ".reg") && !ptx_index_symbol(emitter->index, variable.name))
+        /* A register matters only if it is a predicate, or hides another name. */
+        const bool is_predicate = ptx_is(variable.type, ".pred");
+        if (ptx_is(statement->word, ".reg") && !is_predicate &&
+            !ptx_index_symbol(emitter->index, variable.name) &&
+            !scope_find(&emitter->scope, variable.name))
             continue;
         if (emitter->scope.count == REWRITE_MAX_VARIABLES)
             return error_set(error, "PTX line %u: more than %d variables are in scope",
                              statement->line, REWRITE_MAX_VARIABLES);
-        if (!scope_declare(&emitter->scope, variable.name, statement->word, rewrite->parser.depth))
+        if (!scope_declare(&emitter->scope, variable.name,
+                           is_predicate ? variable.type : statement->word, variable.range,
+                           rewrite->parser.depth))
             return error_set(error, "out of memory while lowering PTX");
     }
     return true;
@@ -162,6 +174,9 @@ static void rewrite_directive(struct rewrite *rewrite)
         text_printf(rewrite->emitter.out, "%d.%d", plan->version / 10, plan->version % 10);
     } else if (ptx_is(word, ".target")) {
         rewrite_target(rewrite);
+    } else if (ptx_is(word, ".address_size") && plan->uses_locks) {
+        cut(rewrite, span_of(rest.data + rest.size, 0));
+        emit_lock_table(&rewrite->emitter);
     } else if (ptx_is(word, ".callprototype")) {
         filter_directives(rewrite, rest, true);
     } else if (ptx_is(word, ".loc") && !has_inlining) {
@@ -221,13 +236,16 @@ bool rewrite_text(const struct ptx_index *index, const struct plan *plan, const 
                   struct text *out, struct error *error)
 {
     const struct span text = index->text;
-    struct rewrite rewrite = {
-        .emitter = {.out = out, .arch = plan->target.arch, .force = plan->force, .index = index},
-        .parser = ptx_parser_on(text, 1),
-        .plan = plan,
-        .refused = refused,
-        .copied = text.data,
-        .keeps_debug_info = plan->version >= plan->source_version};
+    struct rewrite rewrite = {.emitter = {.out = out,
+                                          .arch = plan->target.arch,
+
+                                          .force = plan->force,
+                                          .index = index},
+                              .parser = ptx_parser_on(text, 1),
+                              .plan = plan,
+                              .refused = refused,
+                              .copied = text.data,
+                              .keeps_debug_info = plan->version >= plan->source_version};
     rewrite.emitter.statement = &rewrite.statement;
     choose_prefix(text, &rewrite.emitter);
     /* Debug sections name labels in every function, and newer ones use newer syntax. */

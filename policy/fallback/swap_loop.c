@@ -35,16 +35,15 @@ static struct modifier_text place(const struct emitter *emitter, const struct up
     return text;
 }
 
-static bool is_native(const struct emitter *emitter, const struct update *update)
+bool update_is_native(const struct update *update, int32_t arch, bool force)
 {
     const bool is_half = is(update->type, "f16|f16x2|bf16|bf16x2");
-    if ((emitter->force && !is(update->operation, "cas")) ||
-        (is_half && !is(update->operation, "add")))
+    if ((force && !is(update->operation, "cas")) || (is_half && !is(update->operation, "add")))
         return false;
-    return emitter->arch >= (is(update->type, "bf16|bf16x2") ? 90
-                             : is(update->type, "f16|b16")   ? 70
-                             : is(update->type, "f64|f16x2") ? 60
-                                                             : PTX_OLDEST_ARCH);
+    return arch >= (is(update->type, "bf16|bf16x2") ? 90
+                    : is(update->type, "f16|b16")   ? 70
+                    : is(update->type, "f64|f16x2") ? 60
+                                                    : PTX_OLDEST_ARCH);
 }
 
 static void emit_native(struct emitter *emitter, const struct update *update)
@@ -274,7 +273,7 @@ static void emit_loop(struct emitter *emitter, const struct update *update)
 
 void emit_update(struct emitter *emitter, const struct update *update)
 {
-    if (is_native(emitter, update)) {
+    if (update_is_native(update, emitter->arch, emitter->force)) {
         emit_native(emitter, update);
         return;
     }

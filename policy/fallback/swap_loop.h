@@ -18,3 +18,6 @@ struct update {
  * expects #value and stores #second. The caller declares them all, as wide as the word.
  */
 void emit_update(struct emitter *emitter, const struct update *update);
+
+/* Whether the target has the update as one instruction. */
+bool update_is_native(const struct update *update, int32_t arch, bool force);

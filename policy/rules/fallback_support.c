@@ -47,5 +47,13 @@ const struct code_entry *fallback_source(const struct code_module *module, int32
 bool fallback_would_run(const struct kernel_behaviour *kernel, struct code_target built_for,
                         int32_t arch)
 {
+    for (size_t i = 0; i < kernel->atomic_count; i++) {
+        if (kernel->atomics[i].has_fallback && kernel->atomics[i].fallback_arch > arch)
+            return false;
+    }
+    for (size_t i = 0; i < kernel->feature_count; i++) {
+        if (kernel->features[i].has_fallback && kernel->features[i].fallback_arch > arch)
+            return false;
+    }
     return arch >= PTX_OLDEST_ARCH && behaviour_can_lower(arch, kernel, built_for);
 }

@@ -8,7 +8,8 @@ static void check_round_trip(const struct code_module *module)
 {
     struct text written = {0};
     struct code_module again;
-    REQUIRE(fatbin_with_ptx(module, span_of("text", 4), (struct code_target){75, 0}, 70, &written));
+    REQUIRE(
+        fatbin_with_ptx(module, span_of("text", 4), (struct code_target){75, 0}, 70, "", &written));
     REQUIRE(module_open(text_span(&written), &again, NULL) && again.count == module->count + 1);
     for (size_t i = 0; i < module->count; i++)
         REQUIRE(again.entries[i].kind == module->entries[i].kind &&

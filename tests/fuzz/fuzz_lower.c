@@ -25,8 +25,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const int32_t archs[] = {50, 60, 70, 75, 80, 90, 120};
     static const int64_t versions[] = {UNKNOWN, 70, 84};
-    const struct fallback_request request = {archs[size % COUNT_OF(archs)],
-                                             versions[size % COUNT_OF(versions)], size % 2};
+    const struct fallback_request request = {.arch = archs[size % COUNT_OF(archs)],
+                                             .max_ptx_version = versions[size % COUNT_OF(versions)],
+                                             .force = size % 2};
     struct fallback first, second;
     struct error error = {{0}};
     if (!fallback_lower(span_of(data, size), &request, &first, &error)) {

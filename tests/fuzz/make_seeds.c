@@ -43,7 +43,7 @@ static void save_images(const struct code_module *module)
             save_code(plain);
         } else {
             REQUIRE(fatbin_with_ptx(&(struct code_module){0}, plain, entry->target,
-                                    entry->ptx_version, &uncompressed));
+                                    entry->ptx_version, "", &uncompressed));
             save("fatbin", text_span(&uncompressed));
         }
     }

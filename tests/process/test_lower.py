@@ -99,7 +99,7 @@ def test_addresses_may_name_variables(tmp_path):
 
 
 def test_refusal_follows_calls_and_spares_the_rest(tmp_path):
-    wide = ".reg .b128 q; atom.exch.b128 q, [a], q;"
+    wide = ".reg .b128 q; atom.sys.exch.b128 q, [a], q;"
     text = (
         header()
         + f".func inner() {{ {REGISTERS} {wide} }}\n.func outer() {{ call inner; }}\n"
@@ -125,6 +125,42 @@ def test_what_is_not_known_is_refused(code):
     text = header() + kernel(code) + kernel("", "other")
     assert lower("h100", text).refused == {"k"}
     assert not lower("rtx5090", text).refused
+
+
+@pytest.mark.parametrize(
+    ("forms", "older", "arch"), [(ptx_forms.MATRICES.values(), 72, 75), (ptx_forms.WIDE, 61, 70)]
+)
+def test_some_forms_are_lowered_only_from_a_target_on(forms, older, arch, tmp_path):
+    text = header() + "".join(ptx_forms.kernel(f"k{i}", f, f.code) for i, f in enumerate(forms))
+    assert len(lower(f"sm_{older}", text).refused) == len(forms)
+    result = lower(f"sm_{arch}", text)
+    assert not result.refused
+    assert_assembles(f"sm_{arch}", result.out, tmp_path, "-O0")
+
+
+def test_128_bit_stores_take_the_lock_only_beside_128_bit_atomics():
+    store = header() + kernel(".reg .b128 q; st.relaxed.gpu.b128 [a], q;")
+    swap = kernel(".reg .b128 q; atom.exch.b128 q, [a], q;", "swap")
+    assert opcodes(lower("a100", store).out, "atom") == []
+    assert (
+        opcodes(lower("a100", store + swap).out, "atom") == ["atom.acquire.gpu.global.cas.b32"] * 2
+    )
+    assert opcodes(lower("h100", store + swap, "--fallback", "force").out, "atom") == [
+        "atom.exch.b128"
+    ]
+    assert lower("a100@535", store + swap).refused == {"k", "swap"}
+
+
+def test_the_log_says_which_kernels_may_be_much_slower():
+    codes = {
+        "copy": "cp.async.ca.shared.global [r], [a], 4;",
+        "loop": "red.add.noftz.bf16 [a], h;",
+        "pair": "red.add.v2.f32 [a], {r, r};",
+    }
+    text = header() + "".join(kernel(code, name) for name, code in codes.items())
+    events = [event for event in lower("t4", text).of_type("event") if event.get("symbol")]
+    slower = {event["symbol"]: "much slower" in event["message"] for event in events}
+    assert slower == {"copy": True, "loop": True, "pair": False}
 
 
 def test_sizes_that_a_target_lacks_are_refused():
@@ -168,6 +204,13 @@ def test_each_module_of_a_library_gets_a_file(tmp_path):
     assert {tmp_path / "n.ptx", tmp_path / "n.2.ptx"} <= set(written)
     for path in sorted(written, key=lambda path: path.stat().st_size)[:3]:
         assert_assembles("compute_75", path.read_text(), tmp_path)
+
+
+def test_the_ptx_of_a_real_wheel_suits_an_older_driver(tmp_path):
+    library = vendor_library("libcurand.so.10")
+    assert cuvet("lower", "--target", "sm_70@550", library, "-o", tmp_path / "r.ptx").code == 0
+    for path in list(tmp_path.glob("r*.ptx")):
+        assert_assembles("compute_70", path.read_text(), tmp_path)
 
 
 @pytest.mark.parametrize(("name", "texts"), [("libcublas.so.13", 188), ("libcusparse.so.12", 137)])

@@ -29,7 +29,8 @@ __global__ void copy_ahead(const int *from, int *to)
 {
     __shared__ int staged;
     const auto address = static_cast<unsigned>(__cvta_generic_to_shared(&staged));
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;" ::"r"(address),
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;"
+                 "cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address),
                  "l"(from)
                  : "memory");
     *to = staged;

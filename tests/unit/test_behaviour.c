@@ -163,8 +163,9 @@ static void the_forecast_agrees_with_the_rewriter(void **state)
     assert_true(module_unpack(fallback_source(&module, 75), &scratch, &ptx, NULL));
     for (size_t i = 0; i < COUNT_OF(archs); i++) {
         struct fallback lowered;
-        assert_true(fallback_lower(ptx, &(struct fallback_request){archs[i], UNKNOWN, false},
-                                   &lowered, NULL));
+        assert_true(fallback_lower(
+            ptx, &(struct fallback_request){.arch = archs[i], .max_ptx_version = UNKNOWN}, &lowered,
+            NULL));
         for (size_t k = 0; k < image.kernel_count; k++)
             assert_int_equal(
                 fallback_would_run(&image.kernels[k].behaviour, image.target, archs[i]),

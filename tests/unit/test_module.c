@@ -177,7 +177,7 @@ static void added_ptx_follows_the_original_entries(void **state)
     struct span plain;
     assert_true(module_open(text_span(&file), &original, NULL));
     assert_true(fatbin_with_ptx(&original, span_of(ptx, strlen(ptx)), (struct code_target){89, 0},
-                                78, &out));
+                                78, "", &out));
     assert_true(module_open(module_bytes_at(out.data), &grown, NULL));
     assert_int_equal(grown.count, original.count + 1);
     assert_memory_equal(out.data + 16, file.data + 16, file.size - 16);

@@ -25,8 +25,9 @@ struct atomic_use {
     char form[56]; /* as PTX spells it, in a fixed order: "atom.sys.global.add.f64" */
     enum atomic_scope scope;
     enum atomic_space space;
-    int32_t min_arch;  /* the lowest compute capability that has it */
-    bool has_fallback; /* the rewriter can express it on lower ones */
+    int32_t min_arch;      /* the lowest compute capability that has it */
+    bool has_fallback;     /* the rewriter can express it on lower ones */
+    int32_t fallback_arch; /* the lowest of those */
 };
 
 /* One distinct instruction or directive, other than an atomic, that not every GPU has. */
@@ -35,6 +36,7 @@ struct feature_use {
     int32_t min_arch;
     bool arch_specific; /* only the image's own `a` or `f` target has it, not later GPUs */
     bool has_fallback;
+    int32_t fallback_arch;
 };
 
 /* What the instructions do. */
@@ -44,6 +46,7 @@ struct kernel_behaviour {
     size_t atomic_count;
     struct feature_use *features;
     size_t feature_count;
+    int32_t fallback_version; /* the oldest PTX in which the rewriter can write it, or 0 */
     uint32_t instructions;
     uint32_t fp64_instructions;
     bool is_stub; /* only traps, prints or returns */

@@ -5,8 +5,8 @@
 
 /*
  * Replaces `out` with a fat binary of the original's entries, byte for byte, and one more that
- * holds `ptx` uncompressed. The original may be a bare cubin or bare PTX, or have no entries.
- * False if memory ran out.
+ * holds `ptx` uncompressed, with these options for ptxas. The original may be a bare cubin or bare
+ * PTX, or have no entries. False if memory ran out.
  */
 bool fatbin_with_ptx(const struct code_module *original, struct span ptx, struct code_target target,
-                     int32_t ptx_version, struct text *out);
+                     int32_t ptx_version, const char *options, struct text *out);

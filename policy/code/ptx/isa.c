@@ -5,23 +5,30 @@
 #include "policy/code/ptx/forms.h"
 #include "policy/code/ptx/lexer.h"
 
+enum row_kind {
+    ROW_NEEDS,
+    ROW_ONLY,
+    ROW_NAME, /* of something that is no instruction, and so has no row in forms.def */
+    ROW_LOWERED
+};
+
 struct row {
     const char *mnemonics; /* NULL: any */
     const char *conditions;
     uint8_t arch, version;
     uint8_t lowering;
-    bool arch_specific;
-    bool is_name; /* of something that is no instruction, and so has no row in forms.def */
+    uint8_t kind;
 };
 
 static const struct row rows[] = {
 #define ANY NULL
 #define NEEDS(mnemonics, conditions, arch, version, lowering)                                      \
-    {mnemonics, conditions, arch, version, LOWER_##lowering, false, false},
+    {mnemonics, conditions, arch, version, LOWER_##lowering, ROW_NEEDS},
 #define ONLY(mnemonics, conditions, arch, version)                                                 \
-    {mnemonics, conditions, arch, version, LOWER_NEVER, true, false},
-#define NAME(names, arch, version, lowering)                                                       \
-    {names, "", arch, version, LOWER_##lowering, false, true},
+    {mnemonics, conditions, arch, version, LOWER_NEVER, ROW_ONLY},
+#define NAME(names, arch, version, lowering) {names, "", arch, version, LOWER_##lowering, ROW_NAME},
+#define LOWERED(mnemonics, conditions, arch, version, lowering)                                    \
+    {mnemonics, conditions, arch, version, LOWER_##lowering, ROW_LOWERED},
 #include "policy/code/ptx/isa.def"
 };
 
@@ -92,6 +99,8 @@ void ptx_classify(struct ptx_form *form, size_t operand_count, struct code_targe
         .opcode = *opcode,
         .min_arch = PTX_OLDEST_ARCH,
         .min_version = PTX_OLDEST_VERSION,
+        .fallback_arch = PTX_OLDEST_ARCH,
+        .fallback_version = PTX_OLDEST_VERSION,
         .op_class = op_class_of(opcode),
         .is_fp64 = ptx_has(opcode, "f64") &&
                    ptx_opcode_is(opcode, "add|sub|mul|fma|mad|div|rcp|sqrt|rsqrt|min|max|mma")};
@@ -101,11 +110,17 @@ void ptx_classify(struct ptx_form *form, size_t operand_count, struct code_targe
         if ((row->mnemonics && !ptx_opcode_is(opcode, row->mnemonics)) ||
             !meets(opcode, operand_count, row->conditions))
             continue;
-        require(form, row->arch, row->version);
-        form->arch_specific |= row->arch_specific;
         form->lowering = row->lowering;
+        if (row->kind == ROW_LOWERED) {
+            form->fallback_arch = row->arch;
+            form->fallback_version = row->version;
+            lowerable = true;
+            continue;
+        }
+        require(form, row->arch, row->version);
+        form->arch_specific |= row->kind == ROW_ONLY;
         lowerable &= row->lowering != LOWER_NEVER;
-        is_known |= row->is_name;
+        is_known |= row->kind == ROW_NAME;
     }
     if (!is_known) {
         require(form, target.arch, version);
@@ -113,8 +128,11 @@ void ptx_classify(struct ptx_form *form, size_t operand_count, struct code_targe
         form->op_class = form->op_class == OP_COMPUTE ? OP_SIDE_EFFECT : form->op_class;
         lowerable = false;
     }
-    if (!lowerable)
+    if (!lowerable) {
         form->lowering = LOWER_NEVER;
+        form->fallback_arch = form->min_arch;
+        form->fallback_version = form->min_version;
+    }
 }
 
 bool ptx_is_new_register(struct span name)
@@ -146,7 +164,8 @@ struct atomic_use ptx_atomic_use(const struct ptx_form *form)
     struct atomic_use use = {.scope = ptx_scope_of(opcode),
                              .space = ptx_space_of(opcode),
                              .min_arch = form->min_arch,
-                             .has_fallback = form->lowering != LOWER_NEVER};
+                             .has_fallback = form->lowering != LOWER_NEVER,
+                             .fallback_arch = form->fallback_arch};
     struct span parts[COUNT_OF(order)];
     size_t size = ptx_mnemonic(opcode).size;
     for (size_t i = 0; i < COUNT_OF(order); i++) {

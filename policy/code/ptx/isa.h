@@ -14,7 +14,7 @@ enum {
 #define PTX_LARGE_PARAMETERS "a parameter list over 4 KiB"
 #define PTX_LARGE_SHARED "static shared memory over 48 KiB"
 
-/* Which part of the rewriter expresses a form on targets that lack it, down to the oldest. */
+/* Which part of the rewriter expresses a form on targets that lack it. */
 enum ptx_lowering {
     LOWER_NEVER,
     LOWER_ATOMIC,
@@ -27,7 +27,14 @@ enum ptx_lowering {
     LOWER_HALF_CONVERT,
     LOWER_MIN_MAX,
     LOWER_FLOAT_PAIR,
-    LOWER_WARP_REDUCE
+    LOWER_WARP_REDUCE,
+    LOWER_ELECT,
+    LOWER_MATCH,
+    LOWER_DOT_PRODUCT,
+    LOWER_MATRIX_PRODUCT,
+    LOWER_FP8,
+    LOWER_ASYNC_COPY,
+    LOWER_WITH_LOCK
 };
 
 enum ptx_order {
@@ -58,6 +65,8 @@ struct ptx_form {
     int32_t min_version;
     bool arch_specific;
     enum ptx_lowering lowering;
+    int32_t fallback_arch,
+        fallback_version; /* the least that it needs, once lowered if it can be */
     enum ptx_op_class op_class;
     bool is_fp64;
 };

@@ -351,8 +351,9 @@ bool ptx_declaration(struct ptx_lexer *lexer, struct ptx_declaration *declaratio
     declaration->name = ptx_take(lexer);
     declaration->initialiser = span_of(lexer->passed, 0);
     declaration->row = declaration->lanes;
+    declaration->range = 0;
     if (ptx_accept(lexer, '<')) {
-        ptx_advance(lexer);
+        ptx_integer(ptx_take(lexer), &declaration->range);
         if (!expect(lexer, '>', error))
             return false;
     }

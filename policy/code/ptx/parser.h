@@ -63,6 +63,7 @@ struct ptx_declaration {
     struct span initialiser; /* empty if there is none */
     uint32_t element_size;   /* 0 for predicates, textures and similar types */
     uint32_t lanes;          /* 4 for .v4 */
+    uint64_t range;          /* 4 for r<4>; else 0 */
     uint64_t alignment;
     uint64_t row;  /* elements in the innermost dimension */
     uint64_t size; /* in bytes; 0 if the length is left open and nothing initialises it */

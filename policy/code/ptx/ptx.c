@@ -91,6 +91,8 @@ static bool read_uses(const struct ptx_index *index, struct kernel_behaviour *be
     size_t atomic_capacity = 0, feature_capacity = 0;
     for (size_t i = 0; i < index->reached_use_count; i++) {
         const struct ptx_form *form = &index->forms[index->reached_uses[i].form];
+        behaviour->fallback_version = (int32_t)max64(behaviour->fallback_version,
+                                                     min64(form->fallback_version, index->version));
         if (form->op_class == OP_ATOMIC) {
             if (!ARRAY_RESERVE(behaviour->atomics, atomic_capacity, behaviour->atomic_count + 1))
                 return false;
@@ -101,7 +103,8 @@ static bool read_uses(const struct ptx_index *index, struct kernel_behaviour *be
             struct feature_use *use = &behaviour->features[behaviour->feature_count++];
             *use = (struct feature_use){.min_arch = form->min_arch,
                                         .arch_specific = form->arch_specific,
-                                        .has_fallback = form->lowering != LOWER_NEVER};
+                                        .has_fallback = form->lowering != LOWER_NEVER,
+                                        .fallback_arch = form->fallback_arch};
             snprintf(use->name, sizeof use->name, "%.*s", (int)sizeof use->name - 1,
                      form->opcode.text);
         }

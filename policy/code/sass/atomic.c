@@ -246,6 +246,7 @@ struct atomic_use sass_atomic_use(uint32_t form, int32_t arch)
         ptx_classify(&as_ptx, operand_count, (struct code_target){arch, 0}, PTX_OLDEST_VERSION);
         use.min_arch = as_ptx.min_arch;
         use.has_fallback = ptx_atomic_use(&as_ptx).has_fallback;
+        use.fallback_arch = as_ptx.fallback_arch;
     }
     return use;
 }

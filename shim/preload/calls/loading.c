@@ -34,8 +34,8 @@ enum answer load_before(struct load_call *call)
     struct loaded_module *module = call->module;
     if (!module || module->vendor)
         return ANSWER_FORWARD;
-    if (lowering_prepare(call->process, module) || substitution_prepare(call->process, module) ||
-        embedded_ptx_prepare(call->process, module))
+    if (lowering_prepare(call->process, module, call->original) ||
+        substitution_prepare(call->process, module) || embedded_ptx_prepare(call->process, module))
         call->image = module->replacement.data;
     /* With substitutes, each kernel is refused or replaced when it is looked up. */
     const int32_t refusal = call->kind == HANDLE_MODULE && !options->substitution_count
@@ -71,14 +71,7 @@ bool load_must_retry(struct load_call *call, CUresult status, void *handle)
     }
     if (status == CUDA_SUCCESS)
         return false;
-    struct loaded_module *module = call->module;
-    log_trouble("the driver answered %s to the rewritten form of a module in %s, so the "
-                "original was loaded",
-                driver_error_name(driver, (int32_t)status), loaded_module_name(module));
-    text_close(&module->replacement);
-    fallback_close(&module->lowered);
-    module->lowered = (struct fallback){0};
-    module->lowered_for_all = false;
+    lowering_rejected(call->process, call->module, status);
     call->image = call->original;
     return true;
 }

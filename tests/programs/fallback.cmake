@@ -1,0 +1,8 @@
+# Ordinary programs that are built for sm_120 alone.
+set(here ${CMAKE_CURRENT_LIST_DIR})
+cuda_program(fallback_sort ${here}/fallback_sort.cu FLAGS -arch=sm_120)
+cuda_program(fallback_registers ${here}/fallback_registers.cu FLAGS -arch=sm_120 -maxrregcount=64)
+cuda_program(fallback_callee.o ${here}/fallback_callee.cu FLAGS -dc -arch=sm_120)
+cuda_program(fallback_linked ${here}/fallback_caller.cu
+             FLAGS -rdc=true -arch=sm_120 ${CUVET_PROGRAMS}/fallback_callee.o
+             DEPENDS program_fallback_callee.o ${CUVET_PROGRAMS}/fallback_callee.o)
