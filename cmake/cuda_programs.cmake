@@ -1,7 +1,7 @@
-# cuda_program(NAME SOURCE [TOOLKIT 12|13] [FLAGS ...] [DEPENDS ...])
+# cuda_program(NAME SOURCE [TOOLKIT 12|13|NEWEST] [FLAGS ...] [DEPENDS ...])
 #
 # Builds SOURCE with nvcc into build/programs/NAME. CMake's own CUDA language takes one toolkit,
-# and the tests need two. A program whose toolkit is missing is left out; its tests are skipped.
+# and the tests need more. A program whose toolkit is missing is left out; its tests are skipped.
 # Add FLAGS -cudart shared for the shared runtime, -cudart none -lcuda for the driver API,
 # and -shared, -cubin, -ptx or -fatbin for other kinds of output.
 
@@ -21,6 +21,8 @@ foreach(major 12 13)
   endif()
 endforeach()
 
+find_program(CUVET_NVCCNEWEST nvcc PATHS ${CUVET_DEPS}/newest/nvidia/cu13/bin NO_DEFAULT_PATH)
+
 function(cuda_program name source)
   cmake_parse_arguments(arg "" TOOLKIT "FLAGS;DEPENDS" ${ARGN})
   if(NOT arg_TOOLKIT)
@@ -31,6 +33,7 @@ function(cuda_program name source)
     message(STATUS "No nvcc ${arg_TOOLKIT}: leaving out ${name}")
     return()
   endif()
+  get_filename_component(bin ${nvcc} DIRECTORY)
   get_filename_component(source ${source} ABSOLUTE)
   set(output ${CUVET_PROGRAMS}/${name})
   set(depfile ${CMAKE_CURRENT_BINARY_DIR}/${name}.d)
@@ -44,7 +47,7 @@ function(cuda_program name source)
     OUTPUT ${output}
     COMMAND ${nvcc} -std=c++17 -O2 -Wno-deprecated-gpu-targets -I${PROJECT_SOURCE_DIR}
             -MD -MF ${depfile} -L${CUVET_PROGRAMS}/link/${arg_TOOLKIT}
-            -L${CUVET_DEPS}/cuda${arg_TOOLKIT}/lib -Xlinker -rpath=$ORIGIN/lib
+            -L${bin}/../lib -Xlinker -rpath=$ORIGIN/lib
             ${source} ${arg_FLAGS} -o ${output}
     DEPENDS ${source} ${arg_DEPENDS}
     DEPFILE ${depfile}

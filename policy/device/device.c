@@ -42,10 +42,12 @@ static const struct architecture architectures[] = {
     { 80, 2048, 32, 65536, 4, 164, 163,  2},
     { 86, 1536, 16, 65536, 4, 100,  99, 64},
     { 87, 1536, 16, 65536, 4, 164, 163, 64},
+    { 88, 1536, 16, 65536, 4, 100,  99, UNKNOWN},
     { 89, 1536, 24, 65536, 4, 100,  99, 64},
     { 90, 2048, 32, 65536, 4, 228, 227,  2},
     {100, 2048, 32, 65536, 4, 228, 227,  2},
     {103, 2048, 32, 65536, 4, 228, 227, 64},
+    {107, 1024, 16, 65536, 4, 228, 227, UNKNOWN},
     {110, 1536, 24, 65536, 4, 228, 227, 64},
     {120, 1536, 24, 65536, 4, 100,  99, 64},
     {121, 1536, 24, 65536, 4, 100,  99, 64},
@@ -143,7 +145,7 @@ void device_for_arch(int32_t arch, struct device *device)
         device_set(device, &device_fields[i], UNKNOWN);
     set_common_limits(device);
     for (size_t i = 0; i < COUNT_OF(architectures); i++) {
-        if (architectures[i].arch == arch)
+        if (architectures[i].arch == arch_current_name(arch))
             set_architecture(device, &architectures[i]);
     }
 }
@@ -168,6 +170,20 @@ void device_pose(const struct device *real, const struct device *profile, struct
 int32_t arch_at(size_t index)
 {
     return index < COUNT_OF(architectures) ? architectures[index].arch : 0;
+}
+
+bool arch_is_known(int32_t arch)
+{
+    for (size_t i = 0; i < COUNT_OF(architectures); i++) {
+        if (architectures[i].arch == arch_current_name(arch))
+            return true;
+    }
+    return false;
+}
+
+int32_t arch_current_name(int32_t arch)
+{
+    return arch == 101 ? 110 : arch;
 }
 
 bool arch_is_tegra(int32_t arch)

@@ -52,5 +52,10 @@ void device_pose(const struct device *real, const struct device *profile, struct
 /* The compute capabilities whose limits are built in, in order; 0 past the end. */
 int32_t arch_at(size_t index);
 
+bool arch_is_known(int32_t arch);
+
+/* CUDA 13 renamed sm_101 to sm_110. */
+int32_t arch_current_name(int32_t arch);
+
 /* A Tegra GPU runs only cubins of its exact architecture, and no other GPU runs those. */
 bool arch_is_tegra(int32_t arch);

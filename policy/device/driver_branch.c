@@ -7,11 +7,13 @@ enum column {
 };
 
 static const int32_t releases[][3] = {
-    {445, 11000, 70}, {455, 11010, 71}, {460, 11020, 72}, {465, 11030, 73}, {470, 11040, 74},
-    {495, 11050, 75}, {510, 11060, 76}, {515, 11070, 77}, {520, 11080, 78}, {525, 12000, 80},
-    {530, 12010, 81}, {535, 12020, 82}, {545, 12030, 83}, {550, 12040, 84}, {555, 12050, 85},
-    {560, 12060, 85}, {565, 12070, 86}, {570, 12080, 87}, {575, 12090, 88}, {580, 13000, 90},
-    {590, 13010, 91}, {595, 13020, 92},
+    {445, 11000, 70}, {455, 11010, 71}, {460, 11020, 72}, {465, 11030, 73},
+    {470, 11040, 74}, {495, 11050, 75}, {510, 11060, 76}, {515, 11070, 77},
+    {520, 11080, 78}, {525, 12000, 80}, {530, 12010, 81}, {535, 12020, 82},
+    {545, 12030, 83}, {550, 12040, 84}, {555, 12050, 85}, {560, 12060, 85},
+    {565, 12070, 86}, {570, 12080, 87}, {575, 12090, 88}, {580, 13000, 90},
+    {590, 13010, 91}, {595, 13020, 92}, {610, 13030, 93}, {615, 13040, 94},
+    {620, 13050, 95}, /* inferred: no driver of CUDA 13.5 was seen */
 };
 
 static int64_t first_reaching(enum column key, int64_t value, enum column wanted)
@@ -51,4 +53,23 @@ int64_t branch_for_ptx(int64_t ptx_version)
 int64_t branch_ptx_version(int64_t cuda_version)
 {
     return last_within(CUDA, cuda_version, PTX);
+}
+
+int64_t branch_first_for_arch(int32_t arch)
+{
+    /* The CUDA version that brought each. */
+    static const struct {
+        int32_t arch, cuda_version;
+    } firsts[] = {{86, 11010},  {87, 11040},  {88, 13000},  {89, 11080},  {90, 11080}, {100, 12070},
+                  {103, 12090}, {107, 13040}, {110, 12080}, {120, 12080}, {121, 12090}};
+    for (size_t i = 0; i < COUNT_OF(firsts); i++) {
+        if (firsts[i].arch == arch)
+            return branch_for_cuda(firsts[i].cuda_version);
+    }
+    return OLDEST_BRANCH;
+}
+
+int64_t branch_last_for_arch(int32_t arch)
+{
+    return arch < 75 ? 580 : UNKNOWN;
 }

@@ -19,3 +19,7 @@ int64_t branch_for_ptx(int64_t ptx_version);
 
 /* The newest PTX version that a driver of this CUDA version compiles. */
 int64_t branch_ptx_version(int64_t cuda_version);
+
+/* The branches that serve a compute capability. The last is UNKNOWN while current drivers do. */
+int64_t branch_first_for_arch(int32_t arch);
+int64_t branch_last_for_arch(int32_t arch);

@@ -2,16 +2,10 @@
 
 #include "policy/device/driver_branch.h"
 
-/* CUDA 13 renamed sm_101 to sm_110. */
-static int32_t current_name(int32_t arch)
-{
-    return arch == 101 ? 110 : arch;
-}
-
 bool image_fits(enum code_kind kind, struct code_target target, int32_t arch)
 {
-    const int32_t built = current_name(target.arch);
-    arch = current_name(arch);
+    const int32_t built = arch_current_name(target.arch);
+    arch = arch_current_name(arch);
     if (kind == CODE_OTHER || built > arch)
         return false;
     if (built == arch)

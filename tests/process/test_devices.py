@@ -1,14 +1,16 @@
 """`cuvet devices`, and the profiles' arithmetic against NVIDIA's."""
 
+import json
 import re
 
+import pytest
 from harness import BUILD, cuvet, program, run
 
 
 def test_occupancy_equals_cuda_occupancy_h():
     cases = [line.rsplit(" ", 1) for line in run(program("our_occupancy")).out.splitlines()]
     nvidia = run(program("nvidia_occupancy"), input="\n".join(case for case, _ in cases))
-    assert len(cases) == 19 * 3000
+    assert len(cases) == 21 * 3000
     pairs = zip(cases, nvidia.out.split(), strict=True)
     assert [(case, ours, theirs) for (case, ours), theirs in pairs if ours != theirs][:5] == []
 
@@ -22,7 +24,7 @@ def test_table_keeps_unknown_unknown():
 
 def test_every_profile_survives_a_dump(tmp_path):
     names = [line.split()[0] for line in cuvet("devices", "--list").out.splitlines()[1:]]
-    assert len(names) == 25 + 19
+    assert len(names) == 44 + 14 + 21
     for name in names:
         (tmp_path / "card.ini").write_text(cuvet("devices", "--dump", "0", name).out)
         dumped = cuvet("devices", tmp_path / "card.ini").out.splitlines()
@@ -46,3 +48,24 @@ def test_mistakes_are_named():
     assert result.code == 2 and "h100" in result.err
     result = cuvet("devices", env={"CUDA_VISIBLE_DEVICES": ""})
     assert result.code == 2 and "could not start" in result.err
+
+
+@pytest.mark.parametrize(
+    ("typed", "devices"),
+    [
+        ("7.5;8.0;8.6+PTX", ["sm_75", "sm_80", "sm_86"]),
+        ("7.5 8.0  9.0a", ["sm_75", "sm_80", "sm_90"]),
+        ("75-real;90a-real;90-virtual;", ["sm_75", "sm_90"]),
+        ("Turing;Ampere+PTX", ["sm_75", "sm_80", "sm_86"]),
+        ("['sm_75', 'sm_120', 'compute_120']", ["sm_75", "sm_120"]),
+        ("(8, 6), t4", ["sm_86", "T4"]),
+        ("Tesla T4\nNVIDIA A10G\nNVIDIA A10G\n", ["T4", "A10G"]),
+        ("RTX 4090@550; 8.6", ["RTX 4090@550", "sm_86"]),
+    ],
+)
+def test_lists_are_read_as_tools_write_them(typed, devices):
+    result = cuvet("audit", "--format", "jsonl", "--target", typed, program("faults_shared12"))
+    records = [json.loads(line) for line in result.out.splitlines()]
+    assert sorted({each["device"] for each in records if each["type"] == "verdict"}) == sorted(
+        devices
+    )

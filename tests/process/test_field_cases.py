@@ -78,8 +78,9 @@ def test_driver_older_than_the_runtime(name, branch):
     assert statuses(result) == [35]
 
 
-def test_ptx_newer_than_the_driver():
-    result = dry_run("b200@545", program("faults_shared12"), "grid=1", "bounded=1")
+def test_ptx_newer_than_the_driver(tmp_path):
+    (tmp_path / "card.ini").write_text("compute_capability = 10.0\ncuda_version = 12.3\n")
+    result = dry_run(tmp_path / "card.ini", program("faults_shared12"), "grid=1", "bounded=1")
     assert statuses(result) == [222, 222]
     assert [f["symbol"] for f in result.findings("ptx-too-new")] == ["plain", "bounded"]
     assert "driver 550 or later" in result.errors[0]["fix"]

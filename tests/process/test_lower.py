@@ -38,7 +38,7 @@ def test_force_leaves_only_swaps(arch, tmp_path):
 
 @pytest.mark.parametrize(
     ("device", "version", "target"),
-    [("t4@450", "7.0", 75), ("l4@470", "7.4", 87), ("h100@535", "8.2", 90)],
+    [("t4@450", "7.0", 75), ("a10@470", "7.4", 86), ("h100@535", "8.2", 90)],
 )
 def test_version_and_target_suit_the_driver(device, version, target, tmp_path):
     result = lower(device, FORMS)

@@ -30,6 +30,81 @@ static void names_are_read_as_people_type_them(void **state)
     assert_contains(error.message, "not a driver branch");
 }
 
+static void printed_names_give_that_card(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"NVIDIA H100 80GB HBM3", "h100"},
+        {"GPU 0: NVIDIA H100 NVL (UUID: GPU-5a1b)", "h100-nvl"},
+        {"Tesla V100-SXM2-32GB", "v100-32gb"},
+        {"Tesla V100-PCIE-16GB", "v100"},
+        {"NVIDIA A100-PCIE-40GB", "a100-40gb"},
+        {"NVIDIA A100 80GB PCIe", "a100"},
+        {"NVIDIA A10G", "a10g"},
+        {"NVIDIA VR NVL72", "vr-nvl72"},
+        {"NVIDIA RTX PRO 6000 Blackwell Server Edition", "rtxpro6000"},
+        {"NVIDIA H100 80GB HBM3 MIG 1g.10gb", "h100-1g.10gb"},
+        {"NVIDIA A100-SXM4-40GB MIG 3g.20gb@535", "a100-40gb-3g.20gb@535"},
+        {"NVIDIA Thor", "thor"},
+        {"Orin", "orin"},
+        {"8.6+PTX", "sm_86"},
+        {"9.0a", "sm_90"},
+        {"90", "sm_90"},
+        {"sm_90a", "sm_90"},
+        {"compute_86", "sm_86"},
+        {"100f-real", "sm_100"},
+        {"10.1", "sm_110"},
+        {"v100@580.95.05", "v100@580"},
+        {"rtx5090@570", "rtx5090@570"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_string_equal(named(cases[i][0]).id, cases[i][1]);
+    assert_int_equal(named("b200 mig 1g.23gb").total_memory, 22011707392);
+    assert_int_equal(named("t4@610").cuda_version, 13030);
+
+    struct device device;
+    for (size_t i = 0; catalog_at(i, &device); i++) {
+        assert_string_equal(named(device.id).id, device.id);
+        assert_string_equal(named(device.name).id, device.id);
+    }
+}
+
+static void other_cards_are_refused_with_the_cause(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"NVIDIA GeForce RTX 5060 Ti", "say rtx5060ti-8gb or rtx5060ti-16gb"},
+        {"NVIDIA GeForce RTX 4090 Laptop GPU", "did you mean rtx4090?"},
+        {"4090", "did you mean rtx4090?"},
+        {"NVIDIA RTX A4000 Laptop", "Laptop' ("},
+        {"mi300x", "'mi300x' ("},
+        {"NVIDIA H200 MIG 1g.18gb", "no MIG slice '1g.18gb' of the H200"},
+        {"13.0", "no limits for compute capability 13.0"},
+        {"all-major", "name the compute capabilities"},
+        {"v100@595", "no driver 595 serves the V100 SXM2 16GB; the last branch that does is 580"},
+        {"rtx5090@535", "the first branch that does is 570"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct device device;
+        struct error error;
+        assert_false(catalog_find(cases[i][0], &device, &error));
+        assert_contains(error.message, cases[i][1]);
+    }
+}
+
+static void a_driver_name_goes_with_each_card_that_has_it(void **state)
+{
+    (void)state;
+    assert_true(catalog_same_gpu("RTX 5060 Ti 16GB", "NVIDIA GeForce RTX 5060 Ti"));
+    assert_true(catalog_same_gpu("RTX 3060 12GB", "NVIDIA GeForce RTX 3060"));
+    assert_true(catalog_same_gpu("Jetson AGX Thor", "NVIDIA Thor"));
+    assert_true(catalog_same_gpu("Jetson Orin, 16 SM 32GB", "Orin"));
+    assert_true(catalog_same_gpu("H100 SXM 80GB MIG 1g.10gb", "NVIDIA H100 80GB HBM3 MIG 1g.10gb"));
+    assert_false(catalog_same_gpu("H100 SXM 80GB", "NVIDIA H100 80GB HBM3 MIG 1g.10gb"));
+    assert_false(catalog_same_gpu("RTX 5060 Ti 16GB", "RTX 5060 Ti 8GB"));
+    assert_false(catalog_same_gpu("A10", "NVIDIA A10G"));
+}
+
 static void images_fit_by_kind_suffix_and_family(void **state)
 {
     (void)state;
@@ -79,6 +154,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_read_as_people_type_them),
+        cmocka_unit_test(printed_names_give_that_card),
+        cmocka_unit_test(other_cards_are_refused_with_the_cause),
+        cmocka_unit_test(a_driver_name_goes_with_each_card_that_has_it),
         cmocka_unit_test(images_fit_by_kind_suffix_and_family),
         cmocka_unit_test(limits_of_older_devices),
     };

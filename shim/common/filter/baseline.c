@@ -16,31 +16,28 @@ enum {
 
 /* What the name of a device says. */
 struct card {
-    char model[sizeof((struct device *)0)->id]; /* a built-in profile's id; empty if it has none */
-    long branch;                                /* 0 if it names none */
-    bool is_real;                               /* it is a driver's name, not the profile's */
+    char name[sizeof((struct device *)0)->name]; /* without the branch */
+    long branch;                                 /* 0 if it names none */
+    bool is_real;                                /* it is a driver's name, not a profile's */
 };
 
 static struct card card_named(const char *name)
 {
     struct card card = {0};
     struct device device;
-    char bare[sizeof device.name];
     const size_t length = strcspn(name, "@");
-    snprintf(bare, sizeof bare, "%.*s", (int)length, name);
-    if (catalog_find(bare, &device, NULL)) {
-        memcpy(card.model, device.id, sizeof card.model);
-        card.branch = name[length] ? strtol(name + length + 1, NULL, 10) : 0;
-        card.is_real = !card.branch && strcmp(bare, device.name) != 0;
-    }
+    snprintf(card.name, sizeof card.name, "%.*s", (int)length, name);
+    card.branch = name[length] ? strtol(name + length + 1, NULL, 10) : 0;
+    card.is_real = !card.branch &&
+                   (!catalog_find(card.name, &device, NULL) || strcmp(card.name, device.name) != 0);
     return card;
 }
 
 /* A real card's name does not say which driver it ran on, so it goes with any branch. */
 static bool is_same_card(const struct card *a, const struct card *b)
 {
-    return *a->model && !strcmp(a->model, b->model) &&
-           (a->branch == b->branch || a->is_real || b->is_real);
+    return (a->branch == b->branch || a->is_real || b->is_real) &&
+           catalog_same_gpu(a->name, b->name);
 }
 
 static int compare(const void *a, const void *b)
@@ -223,7 +220,7 @@ bool baseline_has(const struct baseline *baseline, const struct finding *finding
     bool found = has_identity(baseline, &renamed);
     const struct card card =
         found || !finding->device ? (struct card){0} : card_named(finding->device);
-    for (size_t i = 0; i < baseline->devices.count && !found; i++) {
+    for (size_t i = 0; finding->device && i < baseline->devices.count && !found; i++) {
         renamed.device = baseline->devices.items[i];
         found = is_same_card(&card, &baseline->cards[i]) &&
                 strcmp(renamed.device, finding->device) != 0 && has_identity(baseline, &renamed);

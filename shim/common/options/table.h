@@ -68,4 +68,7 @@ void option_device_path(struct text *out, const char *name);
 /* Whether the name is that of a file, ignoring any "@branch". */
 bool option_device_is_file(const char *name);
 
+/* Adds each DEVICE of "t4,l4", "7.5;8.6+PTX", "7.5 8.0" or "Ampere". False if out of memory. */
+bool option_device_items(const char *list, struct string_list *items);
+
 void substitution_close(struct substitution *substitution);

@@ -325,6 +325,19 @@ static bool read_item(struct setting *setting)
            out_of_memory(setting);
 }
 
+static bool split_items(enum option_kind kind, char *value, struct string_list *items)
+{
+    if (kind == KIND_DEVICES)
+        return option_device_items(value, items);
+    if (!kinds[kind].commas)
+        return string_list_add(items, value);
+    while (value) {
+        if (!string_list_add(items, string_unquote(string_trim(strsep(&value, ",")))))
+            return false;
+    }
+    return true;
+}
+
 bool option_set(struct options *options, enum option_id id, const char *value, const char *folder,
                 struct error *error)
 {
@@ -339,14 +352,11 @@ bool option_set(struct options *options, enum option_id id, const char *value, c
         .folder = folder,
         .error = error,
     };
-    const bool split =
-        kinds[row->kind].commas && !(row->kind == KIND_DEVICES && option_device_is_file(copy));
-    bool ok = true;
-    bool any = false;
-    for (char *rest = copy; rest;) {
-        setting.value = strsep(&rest, split ? "," : "");
-        if (split)
-            setting.value = string_unquote(string_trim(setting.value));
+    struct string_list items = {0};
+    bool ok = split_items(row->kind, copy, &items) || out_of_memory(&setting);
+    bool any = !ok;
+    for (size_t i = 0; i < items.count; i++) {
+        setting.value = items.items[i];
         if (!*setting.value)
             continue;
         any = true;
@@ -355,6 +365,7 @@ bool option_set(struct options *options, enum option_id id, const char *value, c
             setting.error = NULL;
         }
     }
+    string_list_close(&items);
     text_close(&setting.normalised);
     free(copy);
     return any ? ok

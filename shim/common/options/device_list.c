@@ -1,0 +1,69 @@
+/* Lists of devices as build systems and tools write them. */
+#include <stdlib.h>
+
+#include "policy/device/catalog.h"
+#include "policy/device/typed_name.h"
+#include "shim/common/options/settings_file.h"
+#include "shim/common/options/table.h"
+
+/* A space is part of a product's name, and a profile's path may hold any separator. */
+static bool ends_item(char *start, char *end)
+{
+    const char separator = *end;
+    if (!strchr(",;\r\n \t", separator))
+        return false;
+    if (separator == ',')
+        return !(*start == '(' && !memchr(start, ')', (size_t)(end - start)));
+    *end = '\0';
+    struct device unused;
+    const bool is_space = separator == ' ' || separator == '\t';
+    const bool ends = typed_generation(start) || typed_arch(start) ||
+                      (!is_space && (!strchr(start, '/') || option_device_is_file(start) ||
+                                     catalog_find(start, &unused, NULL)));
+    *end = separator;
+    return ends;
+}
+
+static bool names_file(char *item)
+{
+    char *end = item + strcspn(item, ",");
+    const char kept = *end;
+    *end = '\0';
+    const bool found = option_device_is_file(item);
+    *end = kept;
+    return found;
+}
+
+bool option_device_items(const char *list, struct string_list *items)
+{
+    enum {
+        LONGEST_NAME = 256 /* past this, only a comma ends an item */
+    };
+    char *copy = strdup(list);
+    if (!copy)
+        return false;
+    char *rest = string_trim(copy);
+    struct device unused;
+    bool is_one = option_device_is_file(list) || catalog_find(rest, &unused, NULL);
+    /* torch.cuda.get_arch_list() prints a Python list. */
+    if (!is_one && *rest == '[' && rest[strlen(rest) - 1] == ']') {
+        rest[strlen(rest) - 1] = '\0';
+        rest++;
+    }
+    bool ok = true;
+    while (ok && *(rest += strspn(rest, ",;\r\n \t"))) {
+        char *item = rest;
+        const bool is_file = names_file(item);
+        while (*rest &&
+               (is_one ||
+                !(is_file || rest - item > LONGEST_NAME ? *rest == ',' : ends_item(item, rest))))
+            rest++;
+        if (*rest)
+            *rest++ = '\0';
+        item = string_unquote(string_trim(item));
+        const char *generation = option_device_is_file(item) ? NULL : typed_generation(item);
+        ok = generation ? option_device_items(generation, items) : string_list_add(items, item);
+    }
+    free(copy);
+    return ok;
+}
