@@ -148,6 +148,8 @@ def test_package_runs_on_glibc_2_28(unpacked, tmp_path):
         headers = must("readelf", "--dynamic", "--version-info", unpacked / name)
         assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", headers)) <= 28, name
         needed = set(re.findall(r"NEEDED.*\[([\w-]+)", headers))
+        if name.endswith(("libcuvet_libraries.so", "libnvidia-ml.so.1")):
+            needed.remove("libcuda")  # the stand-in beside them, which a dry run preloads
         assert needed <= {
             "libc",
             "libm",
