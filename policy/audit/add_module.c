@@ -14,12 +14,14 @@ static void add_link_input(struct library *library, const struct code_module *mo
 {
     for (size_t i = 0; i < library->plan->device_count; i++) {
         const struct device *device = &library->plan->devices[i];
-        const enum choice_outcome outcome = image_choose(module, device).outcome;
+        const struct image_choice choice = image_choose(module, device);
+        const enum choice_outcome outcome = choice.outcome;
         if (outcome <= library->links[i].outcome)
             continue;
         struct verdicts verdicts = {.count = 0};
         code_judge_module(device, module, false, &verdicts);
-        library->links[i] = (struct audit_link){outcome, totals_verdict(library, verdicts.items)};
+        library->links[i] = (struct audit_link){outcome, totals_verdict(library, verdicts.items),
+                                                choice.entry ? choice.entry->target.arch : 0};
     }
 }
 
@@ -61,7 +63,8 @@ static void add_kernel(struct library *library, const struct survey *survey, con
                                           .symbol = symbol,
                                           .evidence = KERNEL_NOT_RUN,
                                           .seen_in = seen_in,
-                                          .relink = relink_verdict(library, survey, i)};
+                                          .relink = relink_verdict(library, survey, i),
+                                          .relink_arch = library->links[i].arch};
         const struct kernel_code code = kernel_find(&about);
         struct verdicts verdicts;
         verdicts.count = 0;

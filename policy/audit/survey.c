@@ -153,8 +153,11 @@ static bool has_unexplained_stub(const struct survey *survey)
 {
     const struct kernel_source source = survey_source(survey);
     for (size_t i = 0; i < survey->plan->device_count; i++) {
-        const struct image_choice choice = image_choose(&survey->module, &survey->plan->devices[i]);
-        const struct code_image *image = survey_image_of(survey, choice.entry);
+        const struct device *device = &survey->plan->devices[i];
+        const struct code_entry *entry = image_choose(&survey->module, device).entry;
+        if (!entry && survey->place == PLACE_LINKED)
+            entry = kernel_nearest_entry(&survey->module, device->arch);
+        const struct code_image *image = survey_image_of(survey, entry);
         for (size_t k = 0; image && k < image->kernel_count; k++)
             if (image->kernels[k].behaviour.is_stub && !survey_ignores(image->kernels[k].symbol) &&
                 !kernel_working_image(&source, image->kernels[k].symbol))

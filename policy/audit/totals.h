@@ -37,6 +37,7 @@ struct audit_note {
 struct audit_link {
     enum choice_outcome outcome;
     const struct verdict *verdict;
+    int32_t arch; /* of the code that the device would take */
 };
 
 struct library {

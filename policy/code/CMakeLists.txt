@@ -1,4 +1,5 @@
 add_subdirectory(common)
+add_subdirectory(flow)
 add_subdirectory(ptx)
 add_subdirectory(sass)
 add_subdirectory(elf)

@@ -40,6 +40,8 @@ bool image_read_plain(const struct code_entry *entry, struct span plain, uint32_
         return error_set(error, "its kernels take more than %d times its stored size to describe",
                          LIMIT_EXPANSION);
     }
+    for (size_t i = 0; i < image->kernel_count; i++)
+        image->has_work |= !image->kernels[i].behaviour.is_stub;
     /* The driver uses the entry's target, and only that has the `f` suffix. */
     image->target = entry->target;
     return true;

@@ -84,6 +84,24 @@ const struct device_field *device_field_for_attribute(int32_t attribute)
     return NULL;
 }
 
+const struct device_field *device_host_atomic_field(uint32_t operation)
+{
+    _Static_assert(offsetof(struct device, host_atomic_float_max) -
+                           offsetof(struct device, host_atomic_add) ==
+                       CU_ATOMIC_OPERATION_FLOAT_MAX * sizeof(int64_t),
+                   "a field for each operation");
+    return device_field_named("host_atomic_add") + operation;
+}
+
+bool device_has_partial_host_atomics(const struct device *device)
+{
+    for (uint32_t operation = 0; operation < CU_ATOMIC_OPERATION_MAX; operation++) {
+        if (device_get(device, device_host_atomic_field(operation)) > 0)
+            return device->host_native_atomics != 1;
+    }
+    return false;
+}
+
 static void set_common_limits(struct device *device)
 {
     device->max_grid_x = INT32_MAX;

@@ -22,7 +22,8 @@ enum field_kind {
     FIELD_COUNT,
     FIELD_BYTES,
     FIELD_FLAG,
-    FIELD_MASK /* NVML's NVML_PCIE_ATOMICS_CAP_ bits */
+    FIELD_MASK,   /* NVML's NVML_PCIE_ATOMICS_CAP_ bits */
+    FIELD_ATOMICS /* CUatomicOperationCapability bits */
 };
 
 struct device_field {
@@ -42,6 +43,12 @@ void device_set(struct device *device, const struct device_field *field, int64_t
 /* NULL if no field has that name or that CUdevice_attribute. */
 const struct device_field *device_field_named(const char *name);
 const struct device_field *device_field_for_attribute(int32_t attribute);
+
+/* For a CUatomicOperation. */
+const struct device_field *device_host_atomic_field(uint32_t operation);
+
+/* Whether some atomics on host memory are native, but not all. */
+bool device_has_partial_host_atomics(const struct device *device);
 
 /* Fills in what the compute capability implies, where it is known, and leaves the rest UNKNOWN. */
 void device_for_arch(int32_t arch, struct device *device);

@@ -54,13 +54,7 @@ bool adaptation_fills_shared(const struct device *device, const struct kernel_fa
 /* CUB and Thrust tune each launch for the code that the driver loaded, which no option hides. */
 static bool is_cubs(const struct kernel_use *use)
 {
-    if (!use->here->kernel)
-        return false;
-    const char *symbol = use->here->kernel->symbol;
-    /* A library may wrap their namespaces in its own, but not their templates. */
-    const char *arguments = strchr(symbol, 'I');
-    const char *cub = strstr(symbol, "3cub") ?: strstr(symbol, "6thrust");
-    return words_start(symbol, "_ZN") && cub && (!arguments || cub < arguments);
+    return use->here->kernel && kernel_is_cubs(use->here->kernel->symbol);
 }
 
 /* PyTorch, for one, chooses among its own kernels by architecture and by shared memory. */
@@ -148,6 +142,7 @@ static const char *limits_cause(const struct kernel_use *use, enum rule_id rule)
     case RULE_SHARED_MEMORY_LIMIT:
         return shared_memory_cause(use);
     case RULE_COOPERATIVE_TOO_LARGE:
+    case RULE_BLOCKS_NOT_RESIDENT:
         return use->launch && grid_follows_device(use) ? sized : NULL;
     case RULE_REGISTERS:
     case RULE_LAUNCH_BOUNDS:
@@ -165,7 +160,8 @@ static const char *limits_cause(const struct kernel_use *use, enum rule_id rule)
 static bool frameworks_choose_by(enum rule_id rule)
 {
     return rule == RULE_SHARED_MEMORY_LIMIT || rule == RULE_COOPERATIVE_TOO_LARGE ||
-           rule == RULE_COOPERATIVE_UNSUPPORTED || rule == RULE_CLUSTER_TOO_LARGE;
+           rule == RULE_BLOCKS_NOT_RESIDENT || rule == RULE_COOPERATIVE_UNSUPPORTED ||
+           rule == RULE_CLUSTER_TOO_LARGE;
 }
 
 /* NULL for a hard-coded fault. */
@@ -179,7 +175,8 @@ static const char *cause_of(const struct kernel_use *use, enum rule_id rule)
         return compiled;
     if (is_for_another_architecture(use) ||
         (is_frameworks_own(use) && frameworks_choose_by(rule)) ||
-        (rule == RULE_CLUSTER_UNSUPPORTED && knows_architecture(use)) ||
+        ((rule == RULE_CLUSTER_UNSUPPORTED || rule == RULE_DEPENDENT_LAUNCH) &&
+         knows_architecture(use)) ||
         ((rule == RULE_LAUNCH_BOUNDS || rule == RULE_REGISTERS) && block_follows_architecture(use)))
         return picked;
     return use->pretence == PRETENCE_NONE ? limits_cause(use, rule) : NULL;

@@ -6,6 +6,7 @@
 #include <cuda.h>
 
 #include "policy/device/image_choice.h"
+#include "policy/rules/host_atomics.h"
 
 /* The worst of the forms that a device lacks: one with no fallback, and then the newest. */
 struct lack {
@@ -114,6 +115,16 @@ void behaviour_judge_faults(const struct kernel_behaviour *kernel, struct verdic
                                  kernel->local_atomic_line),
                     "declare the variable __shared__ if the block is to share it; otherwise use a "
                     "plain variable");
+    else if (kernel->inserted_trap_line)
+        verdict_fix(
+            verdicts_add(verdicts, RULE_ATOMIC_LOCAL_MEMORY, 0, NO_NUMBER, NO_NUMBER,
+                         "nvcc put a trap (PTX line %u) in place of an operation, as it does "
+                         "for an atomic on a local variable or a vector atomic on shared "
+                         "memory",
+                         kernel->inserted_trap_line),
+            "look for nvcc's warning \"Cannot do atomic\": declare the variable __shared__, "
+            "or add a vector's elements one by one; with no such warning, look for a store "
+            "through a null pointer");
     if (kernel->float_cas_line)
         verdict_fix(verdicts_add(verdicts, RULE_ATOMIC_CAS_NAN, 0, NO_NUMBER, NO_NUMBER,
                                  "a compare-and-swap loop tests for success by comparing floats "
@@ -129,13 +140,18 @@ static uint64_t operand_bytes(const struct atomic_use *atomic)
     return type ? strtoull(type + strcspn(type, "0123456789"), NULL, 10) / 8 : 0;
 }
 
-/* Leaves out those whose operand is larger than `space`, unless that is 0. */
+/* Leaves out one whose operand is larger than `space`, unless that is 0. */
+static bool is_of_scope(const struct atomic_use *atomic, enum atomic_scope scope, uint64_t space)
+{
+    return atomic->scope == scope && atomic->space != SPACE_SHARED &&
+           (!space || operand_bytes(atomic) <= space);
+}
+
 static const struct atomic_use *first_of_scope(const struct kernel_behaviour *kernel,
                                                enum atomic_scope scope, uint64_t space)
 {
     for (size_t i = 0; i < kernel->atomic_count; i++) {
-        if (kernel->atomics[i].scope == scope && kernel->atomics[i].space != SPACE_SHARED &&
-            (!space || operand_bytes(&kernel->atomics[i]) <= space))
+        if (is_of_scope(&kernel->atomics[i], scope, space))
             return &kernel->atomics[i];
     }
     return NULL;
@@ -172,6 +188,25 @@ static struct sharing sharing_of(const struct device *device,
                             "cudaDevP2PAttrNativeAtomicSupported", pointer->peer_atomics};
 }
 
+/* The first system-scope atomic that the link to the CPU lacks; or else that it may lack. */
+static const struct atomic_use *least_native(const struct device *device,
+                                             const struct kernel_behaviour *kernel, uint64_t space,
+                                             int64_t *supported)
+{
+    const struct atomic_use *least = first_of_scope(kernel, SCOPE_SYSTEM, space);
+    *supported = least ? 1 : *supported;
+    for (size_t i = 0; i < kernel->atomic_count && *supported; i++) {
+        const struct atomic_use *atomic = &kernel->atomics[i];
+        const int64_t native =
+            is_of_scope(atomic, SCOPE_SYSTEM, space) ? host_atomic_is_native(device, atomic) : 1;
+        if (native != 1 && native != *supported) {
+            least = atomic;
+            *supported = native;
+        }
+    }
+    return least;
+}
+
 static struct verdict *add_pointer(enum rule_id rule, const struct argument_pointer *pointer,
                                    const struct sharing *sharing, struct verdicts *verdicts)
 {
@@ -188,8 +223,11 @@ void behaviour_judge_pointer(const struct device *device, const struct kernel_be
 {
     if (pointer->kind == MEMORY_DEVICE && !pointer->on_peer)
         return;
-    const struct sharing sharing = sharing_of(device, pointer);
-    const struct atomic_use *system = first_of_scope(kernel, SCOPE_SYSTEM, pointer->block_size);
+    struct sharing sharing = sharing_of(device, pointer);
+    const struct atomic_use *system =
+        pointer->kind == MEMORY_PINNED
+            ? least_native(device, kernel, pointer->block_size, &sharing.supported)
+            : first_of_scope(kernel, SCOPE_SYSTEM, pointer->block_size);
     const struct atomic_use *plain = first_of_scope(kernel, SCOPE_DEVICE, pointer->block_size);
     struct verdict *verdict;
     if (system && !known(sharing.supported)) {
@@ -203,8 +241,12 @@ void behaviour_judge_pointer(const struct device *device, const struct kernel_be
                     ", where the kernel's %s is not atomic against %s (%s is 0); if that is its "
                     "operand, updates can be lost",
                     system->form, sharing.others, sharing.attribute);
-        verdict_fix(verdict, "accumulate in this device's own memory, copy the result back and "
-                             "combine on the CPU; a compare-and-swap loop loses updates too");
+        verdict_fix(verdict,
+                    "accumulate in this device's own memory, copy the result back and combine on "
+                    "the CPU; %s",
+                    pointer->kind == MEMORY_PINNED && device_has_partial_host_atomics(device)
+                        ? "or use an atomic that the link does have, which cuvet devices lists"
+                        : "a compare-and-swap loop loses updates too");
     } else if (plain && !system) {
         verdict = add_pointer(RULE_ATOMIC_SCOPE, pointer, &sharing, verdicts);
         verdict_say(verdict, ", and the kernel's %s is atomic only among this GPU's threads",

@@ -173,6 +173,15 @@ void code_judge_init(int32_t status, bool forked, const char *visible, struct ve
     verdict_fix(verdict, "%s", fix);
 }
 
+void code_judge_trap(struct verdicts *verdicts)
+{
+    verdict_fix(verdicts_add(verdicts, RULE_STUB_KERNEL, 0, NO_NUMBER, NO_NUMBER,
+                             "the code that this device loads can only trap, and no other image of "
+                             "the kernel does real work"),
+                "build for the target that the kernel's #if asks for, which may need a suffix (as "
+                "sm_90a does); nvcc also leaves a trap where it warns \"Cannot do atomic\"");
+}
+
 void code_judge_stub(const struct kernel_behaviour *loaded, const struct kernel_behaviour *other,
                      struct code_target other_target, struct verdicts *verdicts)
 {

@@ -30,6 +30,9 @@ enum {
 /* init-failed, for cuInit's `status`. `visible` is CUDA_VISIBLE_DEVICES, or NULL. */
 void code_judge_init(int32_t status, bool forked, const char *visible, struct verdicts *verdicts);
 
+/* stub-kernel, for a kernel that can only trap, although no other image shows real work. */
+void code_judge_trap(struct verdicts *verdicts);
+
 /* stub-kernel: `loaded` is what the device runs, `other` the same kernel built for `other_target`.
  */
 void code_judge_stub(const struct kernel_behaviour *loaded, const struct kernel_behaviour *other,

@@ -1,5 +1,7 @@
 #include "policy/rules/envelope.h"
 
+#include "policy/rules/launch_code.h"
+
 /* An unknown limit counts as 0: the rules must be asked, and say that it is unknown. */
 static void lower(uint32_t *value, int64_t limit)
 {
@@ -28,11 +30,33 @@ void envelope_open(struct envelope *envelope, const struct launch *clean)
         .max_threads = UINT32_MAX,
         .max_shared = UINT32_MAX,
         .has_clusters = extent_given(clean->cluster),
+        .allows_dependent = true,
+        .buffer_bytes = clean->buffer_bytes,
         .cluster = clean->cluster,
         .unit = clean->cluster,
     };
     if (envelope->has_clusters)
         allow_only_block(envelope, clean->block);
+}
+
+static void narrow_for_code(struct envelope *envelope, const struct launch *clean,
+                            const struct device *device, const struct kernel_facts *kernel)
+{
+    const struct extent grid = clean->grid;
+    if (known(kernel->parameter_bytes))
+        envelope->buffer_bytes = (uint32_t)kernel->parameter_bytes;
+    if (launch_misses_dependency(device, kernel))
+        envelope->allows_dependent = false;
+    if (kernel->control.waits_for_grid) {
+        allow_only_block(envelope, clean->block);
+        lower_extent(&envelope->max_grid, grid.x, grid.y, grid.z);
+        lower(&envelope->max_shared, (int64_t)clean->shared);
+    }
+    if (kernel->index.per_thread)
+        lower(&envelope->max_block.x, clean->block.x);
+    lower(&envelope->max_grid.x, kernel->index_was_read
+                                     ? launch_index_blocks(&kernel->index, clean->block.x)
+                                     : INDEX_CHECK_BLOCKS);
 }
 
 void envelope_narrow(struct envelope *envelope, const struct launch *clean,
@@ -44,6 +68,7 @@ void envelope_narrow(struct envelope *envelope, const struct launch *clean,
     lower(&envelope->max_threads, launch_thread_limit(device, kernel));
     lower(&envelope->max_shared, launch_shared_limit(device, kernel));
     lower(&envelope->max_shared, device->shared_opt_in - max64(kernel->static_shared, 0));
+    narrow_for_code(envelope, clean, device, kernel);
     const bool clustered = extent_volume(kernel->required_cluster) > 0;
     if (clustered || extent_given(kernel->required_block))
         allow_only_block(envelope, clean->block);

@@ -15,6 +15,8 @@ struct envelope {
     uint32_t min_threads, max_threads;
     uint32_t max_shared;
     bool has_clusters;
+    bool allows_dependent;
+    uint32_t buffer_bytes; /* the one size that an argument buffer may have */
     struct extent cluster; /* with clusters: the one shape that a launch may name, or zeros */
     struct extent unit;    /* with clusters: what the grid must be a multiple of */
 };
@@ -37,7 +39,9 @@ ALWAYS_INLINE bool envelope_holds(const struct envelope *envelope, const struct 
     if (!extent_within(grid, envelope->max_grid) ||
         !extent_within(launch->block, envelope->max_block) || threads < envelope->min_threads ||
         threads > envelope->max_threads || launch->shared > envelope->max_shared ||
-        launch->cooperative || launch->graph_node)
+        launch->cooperative || launch->graph_node ||
+        (launch->dependent && !envelope->allows_dependent) ||
+        (launch->has_buffer && launch->buffer_bytes != envelope->buffer_bytes))
         return false;
     if (LIKELY(!envelope->has_clusters))
         return !extent_given(launch->cluster);

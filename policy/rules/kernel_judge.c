@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <stdlib.h>
 
+#include "policy/base/words.h"
 #include "policy/rules/advice.h"
 #include "policy/rules/behaviour.h"
 #include "policy/rules/code.h"
@@ -72,6 +73,14 @@ const struct code_image *kernel_working_image(const struct kernel_source *source
     return best;
 }
 
+bool kernel_is_cubs(const char *symbol)
+{
+    /* A library may wrap their namespaces in its own, but not their templates. */
+    const char *arguments = strchr(symbol, 'I');
+    const char *cub = strstr(symbol, "3cub") ?: strstr(symbol, "6thrust");
+    return words_start(symbol, "_ZN") && cub && (!arguments || cub < arguments);
+}
+
 struct kernel_code kernel_find(const struct kernel_case *about)
 {
     const struct kernel_source *source = &about->source;
@@ -83,6 +92,9 @@ struct kernel_code kernel_find(const struct kernel_case *about)
         code.entry = choice.entry;
     code.kernel = kernel_in(image_of(source, code.entry), about->symbol);
     code.facts = code.kernel ? code.kernel->facts : kernel_facts_unknown();
+    /* CUB asks for dependent launches whatever the target, and then no kernel triggers early. */
+    if (code.facts.control.lacks_dependency_wait && kernel_is_cubs(about->symbol))
+        code.facts.control.lacks_dependency_wait = false;
     if (source->measure)
         source->measure(source->measure_context, code.kernel, &code.facts);
     return code;
@@ -110,15 +122,27 @@ static void judge_any_launch(const struct device *device, const struct kernel_fa
         advice_judge_launch(device, facts, &launch, verdicts);
 }
 
-static bool judge_stub(const struct kernel_case *about, const struct code_kernel *kernel,
-                       struct verdicts *verdicts)
+/*
+ * Libraries hold instances of templates that only trap, for types that the host never launches them
+ * with. So without a launch, a trap counts only in an image that does no work at all.
+ */
+static bool may_be_launched(const struct kernel_case *about, const struct code_image *image)
 {
+    return about->evidence != KERNEL_NOT_RUN || (image && !image->has_work);
+}
+
+static bool judge_stub(const struct kernel_case *about, const struct code_image *image,
+                       const struct code_kernel *kernel, struct verdicts *verdicts)
+{
+    const bool traps = kernel->facts.control.always_traps && may_be_launched(about, image);
     const struct code_image *working =
         kernel->behaviour.is_stub ? kernel_working_image(&about->source, about->symbol) : NULL;
     if (working)
         code_judge_stub(&kernel->behaviour, &image_kernel(working, about->symbol)->behaviour,
                         working->target, verdicts);
-    return working != NULL;
+    else if (traps)
+        code_judge_trap(verdicts);
+    return working || traps;
 }
 
 static enum support judge_left_out(const struct kernel_case *about, const struct code_entry *entry,
@@ -155,7 +179,7 @@ static enum support judge_loadable(const struct kernel_case *about, const struct
     if (is_ptx && !about->compiled_at_run_time && !about->is_lowered)
         code_judge_module(about->device, about->source.module, false, verdicts);
     if (code->kernel) {
-        if (judge_stub(about, code->kernel, verdicts))
+        if (judge_stub(about, image, code->kernel, verdicts))
             support = SUPPORT_STUB;
         if (about->evidence == KERNEL_NOT_RUN)
             judge_any_launch(about->device, &code->facts, verdicts);
@@ -208,6 +232,18 @@ static enum support judge_unloadable(const struct kernel_case *about, struct ver
     return can_lower ? SUPPORT_FALLBACK : SUPPORT_MISSING;
 }
 
+/* The PTX that would be linked again is not read. The cubin that was built from it stands for it.
+ */
+static bool judge_relinked_stub(const struct kernel_case *about, struct verdicts *verdicts)
+{
+    const struct code_entry *entry =
+        kernel_nearest_entry(about->source.module, about->device->arch);
+    const bool is_from_ptx = entry && entry->target.arch == about->relink_arch;
+    const struct code_image *image = is_from_ptx ? image_of(&about->source, entry) : NULL;
+    const struct code_kernel *kernel = kernel_in(image, about->symbol);
+    return kernel && judge_stub(about, image, kernel, verdicts);
+}
+
 /* Code that a linker may turn into code for the device, in a way that cuvet cannot follow. */
 static bool has_other_code(const struct code_module *module, int32_t arch)
 {
@@ -241,7 +277,7 @@ enum support kernel_judge(const struct kernel_case *about, const struct kernel_c
     }
     if (about->relink && about->relink->rule == RULE_PTX_JIT) {
         copy_verdict(verdicts, about->relink);
-        return SUPPORT_JIT;
+        return judge_relinked_stub(about, verdicts) ? SUPPORT_STUB : SUPPORT_JIT;
     }
     if (!about->relink && !was_refused && has_other_code(module, about->device->arch)) {
         verdicts_add(verdicts, RULE_UNCHECKED, 0, NO_NUMBER, NO_NUMBER,

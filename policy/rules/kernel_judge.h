@@ -47,6 +47,7 @@ struct kernel_case {
 
     /* For an -rdc module: ptx-jit or ptx-too-new, if the driver would link it again from PTX. */
     const struct verdict *relink;
+    int32_t relink_arch; /* the target of that PTX */
 };
 
 /* The code that the device runs. */
@@ -62,6 +63,9 @@ struct kernel_code kernel_find(const struct kernel_case *about);
 /* Appends the verdicts. `code` is what kernel_find() gave. */
 enum support kernel_judge(const struct kernel_case *about, const struct kernel_code *code,
                           struct verdicts *verdicts);
+
+/* Whether a mangled name is that of a kernel of CUB or Thrust. */
+bool kernel_is_cubs(const char *symbol);
 
 /* The rest tells a source that reads images in advance which ones the judge will ask for. */
 

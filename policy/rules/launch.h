@@ -11,6 +11,9 @@ struct launch {
     struct extent cluster; /* zeros if the launch names none */
     bool cooperative;
     bool graph_node; /* being put into a graph, which tests registers and stack only later */
+    bool dependent;  /* a programmatic dependent launch */
+    bool has_buffer; /* its arguments come in one buffer */
+    uint32_t buffer_bytes;
     uint64_t shared; /* dynamic, as the program gave it: the runtime takes 64 bits */
 };
 
@@ -31,7 +34,9 @@ static inline bool launch_equal(const struct launch *a, const struct launch *b)
 {
     return extent_equal(a->grid, b->grid) && extent_equal(a->block, b->block) &&
            extent_equal(a->cluster, b->cluster) && a->cooperative == b->cooperative &&
-           a->graph_node == b->graph_node && a->shared == b->shared;
+           a->graph_node == b->graph_node && a->dependent == b->dependent &&
+           a->has_buffer == b->has_buffer && a->buffer_bytes == b->buffer_bytes &&
+           a->shared == b->shared;
 }
 
 /* Setting cudaFuncAttributeMaxDynamicSharedMemorySize to `bytes`. */

@@ -28,6 +28,13 @@ void launch_judge(const struct device *device, const struct kernel_facts *kernel
     rule_kernel_memory(&at, verdicts);
     if (cluster)
         rule_cluster_fits(&at, verdicts);
+    rule_parameter_size(&at, verdicts);
+    if (verdicts_status(verdicts)) /* the kernel does not run, so its code does not matter */
+        return;
+    rule_cooperative_required(&at, verdicts);
+    rule_blocks_not_resident(&at, verdicts);
+    rule_dependent_launch(&at, verdicts);
+    rule_index_overflow(&at, verdicts);
 }
 
 void launch_judge_kernel(const struct device *device, const struct kernel_facts *kernel,
@@ -43,5 +50,6 @@ void launch_judge_kernel(const struct device *device, const struct kernel_facts 
     };
     struct kernel_facts opted_in = *kernel;
     opted_in.large_clusters_allowed = true;
+    opted_in.control = (struct kernel_control){0}; /* some launch suits it */
     launch_judge(device, &opted_in, &least, verdicts);
 }

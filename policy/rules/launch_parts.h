@@ -20,6 +20,8 @@ launch_rule rule_empty_block, rule_empty_grid, rule_grid_too_large, rule_block_t
 launch_rule rule_shared_truncated, rule_shared_memory, rule_kernel_memory, rule_parameters;
 launch_rule rule_cluster_zero, rule_cluster_unsupported, rule_cluster_shape, rule_cluster_allowed,
     rule_cluster_fits, rule_cooperative_unsupported, rule_cooperative_too_large;
+launch_rule rule_parameter_size, rule_cooperative_required, rule_blocks_not_resident,
+    rule_dependent_launch, rule_index_overflow;
 
 /* For printf: "(%u, %u, %u)". */
 #define EXTENT_FORMAT "(%" PRIu32 ", %" PRIu32 ", %" PRIu32 ")"

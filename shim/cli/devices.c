@@ -95,13 +95,15 @@ static bool find_devices(const struct options *options, size_t count, char *cons
     return true;
 }
 
-static struct phrase describe_mask(int64_t mask)
+static struct phrase describe_mask(enum field_kind kind, int64_t mask)
 {
-    static const char *const bits[] = {"add32", "add64", "swap32", "swap64",
-                                       "cas32", "cas64", "cas128"};
+    static const char *const names[][7] = {
+        {"add32", "add64", "swap32", "swap64", "cas32", "cas64", "cas128"},
+        {"s", "u", "red", "32", "64", "128", "32x4"}};
+    const char *const *bits = names[kind == FIELD_ATOMICS];
     struct phrase phrase = {"none"};
     size_t used = 0;
-    for (size_t i = 0; i < COUNT_OF(bits); i++) {
+    for (size_t i = 0; i < COUNT_OF(names[0]); i++) {
         if (mask >> i & 1)
             used += (size_t)snprintf(phrase.text + used, sizeof phrase.text - used, "%s%s",
                                      used ? " " : "", bits[i]);
@@ -116,8 +118,8 @@ static struct phrase describe(enum field_kind kind, int64_t value)
         return phrase;
     if (kind == FIELD_BYTES && (value % 1024 == 0 || value >= 1 << 20))
         return words_size((uint64_t)value);
-    if (kind == FIELD_MASK)
-        return describe_mask(value);
+    if (kind == FIELD_MASK || kind == FIELD_ATOMICS)
+        return describe_mask(kind, value);
     if (kind == FIELD_FLAG)
         snprintf(phrase.text, sizeof phrase.text, "%s", value ? "yes" : "no");
     else
@@ -142,11 +144,22 @@ static struct phrase cell(const struct device *device, size_t row)
     return phrase;
 }
 
+/* The rows for single atomics say something only of a link that has some and not all. */
+static bool is_shown(const struct device_list *list, const struct device_field *field)
+{
+    bool is_partial = false;
+    for (size_t i = 0; i < list->count; i++)
+        is_partial |= device_has_partial_host_atomics(&list->items[i]);
+    return field->kind != FIELD_ATOMICS || is_partial;
+}
+
 static void print_table(const struct device_list *list)
 {
     static const char *const heads[] = {"Device", "Name", "Compute capability", "Driver"};
     const size_t rows = COUNT_OF(heads) + device_field_count;
     for (size_t row = 0; row < rows; row++) {
+        if (row >= COUNT_OF(heads) && !is_shown(list, &device_fields[row - COUNT_OF(heads)]))
+            continue;
         printf("%-37s", row < COUNT_OF(heads) ? heads[row]
                                               : device_fields[row - COUNT_OF(heads)].description);
         for (size_t i = 0; i < list->count; i++) {

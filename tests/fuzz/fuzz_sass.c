@@ -2,6 +2,12 @@
 #include "policy/code/sass/sass.h"
 #include "tests/fuzz/image_checks.h"
 
+static bool scan(struct span code, int32_t arch, struct sass_summary *summary)
+{
+    return sass_scan(&(struct sass_section){code, arch, .is_kernel = true, .asserts = true},
+                     summary);
+}
+
 /* Code says the same whether it is scanned whole or as a caller and a callee. */
 static void check_arch(struct span code, int32_t arch)
 {
@@ -9,8 +15,8 @@ static void check_arch(struct span code, int32_t arch)
     struct sass_summary whole = {0}, caller = {0}, callee = {0};
     struct kernel_behaviour behaviour;
     struct span rest = {0};
-    REQUIRE(sass_scan(code, arch, &whole) && sass_scan(span_of(code.data, half), arch, &caller));
-    REQUIRE(span_slice(code, half, code.size - half, &rest) && sass_scan(rest, arch, &callee));
+    REQUIRE(scan(code, arch, &whole) && scan(span_of(code.data, half), arch, &caller));
+    REQUIRE(span_slice(code, half, code.size - half, &rest) && scan(rest, arch, &callee));
     REQUIRE(sass_merge(&caller, &callee));
     REQUIRE(caller.atomic_count == whole.atomic_count && caller.features == whole.features);
 

@@ -1,6 +1,6 @@
 """`cuvet explain`, docs/rules.md and docs/log-format.md, against the rule table and real logs.
 
-After a change to rules.def, write docs/rules.md anew:
+After a change to rules.def or tests/rule_proofs.py, write docs/rules.md anew:
     PYTHONPATH=tests python tests/process/test_record_docs.py
 """
 
@@ -9,6 +9,7 @@ import json
 import re
 
 from harness import BUILD, ROOT, cuvet, parse_log, run
+from rule_proofs import EVIDENCE, PROOFS
 
 FIXTURE = ROOT / "tests/data/schema1.jsonl"
 LATER_FIXTURES = sorted(ROOT.glob("tests/data/schema1_*.jsonl"))
@@ -23,7 +24,7 @@ INTRODUCTION = """\
 refuses, or code that cannot work. A warning may be a fault. Advice is shown only with `--advice`.
 `--severity RULE=LEVEL` changes a severity, and `--suppressions` hides a rule for some kernels
 ([options](options.md)). An [audit](audit.md) lowers the severity of a gap in a library that
-otherwise serves the device.
+otherwise serves the device. The last column says [what proved the rule](#what-proved-each-rule).
 """
 
 
@@ -49,10 +50,12 @@ def markdown(words):
 def rules_page():
     page = INTRODUCTION
     for group, members in itertools.groupby(rules(), key=lambda rule: rule[1]):
-        page += f"\n## {group}\n\n| Rule | Severity | Meaning |\n|---|---|---|\n"
+        page += f"\n## {group}\n\n| Rule | Severity | Meaning | Proved by |\n|---|---|---|---|\n"
         for name, _, level, summary, more in members:
-            page += f"| `{name}` | {level} | **{markdown(summary)}.** {markdown(more)} |\n"
-    return page
+            assert name in PROOFS, f"say in tests/rule_proofs.py what proves {name}"
+            meaning = f"**{markdown(summary)}.** {markdown(more)}"
+            page += f"| `{name}` | {level} | {meaning} | {PROOFS[name]} |\n"
+    return page + EVIDENCE
 
 
 def test_the_rules_page_is_the_table():

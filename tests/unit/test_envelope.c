@@ -5,15 +5,17 @@
  */
 #include "policy/device/catalog.h"
 #include "policy/rules/envelope.h"
+#include "policy/rules/launch_code.h"
 #include "policy/rules/launch_judge.h"
 #include "tests/unit/unit.h"
 
 /* When one of these fails, make any_kernel() or change_one_field() vary the new member. */
-_Static_assert(sizeof(struct kernel_facts) == 104, "struct kernel_facts has changed");
-_Static_assert(sizeof(struct launch) == 48, "struct launch has changed");
+_Static_assert(sizeof(struct kernel_facts) == 128, "struct kernel_facts has changed");
+_Static_assert(sizeof(struct launch) == 56, "struct launch has changed");
 
 /* Rules of the Launch group that no change from a clean launch of the same kernel can break. */
-static const bool ignores_the_launch[RULE_COUNT] = {[RULE_PARAMETERS_TOO_LARGE] = true};
+static const bool ignores_the_launch[RULE_COUNT] = {
+    [RULE_PARAMETERS_TOO_LARGE] = true, [RULE_COOPERATIVE_REQUIRED] = true};
 
 static uint64_t seed = 1;
 
@@ -65,6 +67,11 @@ static struct kernel_facts any_kernel(void)
         kernel.required_cluster = (struct extent){2, 1, 1};
         kernel.blocks_are_clusters = PICK(0, 0, 1);
     }
+    kernel.control.waits_for_grid = PICK(0, 0, 0, 1);
+    kernel.control.lacks_dependency_wait = PICK(0, 1);
+    kernel.index_was_read = PICK(0, 1);
+    if (kernel.index_was_read)
+        kernel.index = (struct narrow_index){PICK(0, 96), PICK(0, 1, 4), .is_signed = PICK(0, 1)};
     return kernel;
 }
 
@@ -82,7 +89,7 @@ static void change_one_field(struct launch *launch)
 {
     uint32_t *const numbers[] = {&launch->grid.x,  &launch->grid.y,  &launch->grid.z,
                                  &launch->block.x, &launch->block.y, &launch->block.z};
-    const uint32_t choice = random_bits() % 16;
+    const uint32_t choice = random_bits() % 18;
     if (choice < 2 * COUNT_OF(numbers))
         *numbers[choice / 2] = any_number();
     else if (choice == 12)
@@ -92,8 +99,12 @@ static void change_one_field(struct launch *launch)
             (struct extent){PICK(0, 1, 2, 3, 4, 8, 16), PICK(0, 1, 1, 2), PICK(0, 1, 1)};
     else if (choice == 14)
         launch->cooperative = true;
-    else
+    else if (choice == 15)
         launch->graph_node = true;
+    else if (choice == 16)
+        launch->dependent = true;
+    else
+        launch->has_buffer = true, launch->buffer_bytes = PICK(0, 8, 16, 4096);
 }
 
 static const struct verdicts *judge(const struct device devices[2],
@@ -121,6 +132,7 @@ static void try_launch(const struct device devices[2], const struct kernel_facts
         if (verdicts->count)
             fail_msg("a warm launch would skip %s (%s): narrow the envelope in envelope.c",
                      rules[first->rule].id, first->message);
+        assert_true(kernel->index_was_read || launch->grid.x <= INDEX_CHECK_BLOCKS);
         totals->held++;
     }
     bool alone = verdicts->count > 0;

@@ -53,6 +53,8 @@ struct kernel_behaviour {
     /* From PTX alone: the line of the first such fault, or 0. */
     uint32_t local_atomic_line;
     uint32_t float_cas_line;
+    uint32_t inserted_trap_line; /* a trap that nvcc put in, and that every launch gets to */
+    bool has_trap;
 };
 
 struct kernel_parameter {
@@ -92,6 +94,7 @@ struct code_image {
     int64_t toolkit;             /* the CUDA version that built it (12040), or UNKNOWN */
     struct code_kernel *kernels; /* sorted by symbol */
     size_t kernel_count;
+    bool has_work; /* some kernel is no stub */
     struct code_variable *variables;
     size_t variable_count;
     enum driver_function imports; /* the last of them that it imports; read with the variables */

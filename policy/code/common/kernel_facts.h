@@ -7,6 +7,37 @@ struct extent {
     uint32_t x, y, z;
 };
 
+enum grid_sync {
+    GRID_SYNC_NEVER,
+    GRID_SYNC_SOMETIMES, /* an argument or the data decides */
+    GRID_SYNC_ALWAYS
+};
+
+/* What a kernel's code, with its callees, asks of a launch. Zeros where it was not read. */
+struct kernel_control {
+    enum grid_sync grid_sync;   /* whether it calls grid.sync() */
+    bool waits_for_grid;        /* by a barrier of its own */
+    bool lacks_dependency_wait; /* it has no cudaGridDependencySynchronize() */
+    bool recurses;
+    bool always_traps;
+};
+
+static inline void kernel_control_add_callee(struct kernel_control *control,
+                                             const struct kernel_control *callee)
+{
+    if (callee->grid_sync && !control->grid_sync)
+        control->grid_sync = GRID_SYNC_SOMETIMES;
+    control->waits_for_grid |= callee->waits_for_grid;
+    control->recurses |= callee->recurses;
+}
+
+/* A 32-bit index of (per_block + per_thread * blockDim.x) * blockIdx.x, that makes an address. */
+struct narrow_index {
+    uint32_t per_block, per_thread;
+    uint32_t line; /* of PTX */
+    bool is_signed;
+};
+
 struct kernel_facts {
     int64_t registers;              /* per thread; UNKNOWN for PTX, as are the next two */
     int64_t static_shared;          /* bytes declared, without the part that the system reserves */
@@ -20,6 +51,11 @@ struct kernel_facts {
     bool needs_cluster;             /* must be launched with a cluster shape, given or not */
     bool blocks_are_clusters;       /* __block_size__: the grid counts clusters */
     bool is_estimate; /* the first three are from a PTX compiler other than the driver's own */
+    struct kernel_control control;
+
+    /* Costly to find, so it is read only for a large grid. */
+    bool index_was_read;
+    struct narrow_index index;
 
     /* What the program has set. In an image: UNKNOWN, which means the default, and false. */
     int64_t dynamic_shared_limit;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "policy/code/common/limits.h"
+#include "policy/code/flow/call_cycles.h"
 #include "policy/code/sass/sass.h"
 
 /* The call graph is pairs of symbol indexes, in groups that each open with (0, group). */
@@ -24,6 +25,7 @@ struct node {
     uint32_t first_call; /* in `calls`, or 0 */
     uint32_t visitor;    /* the section of the last kernel that reached it */
     bool scanned;
+    bool is_kernel, asserts;
 };
 
 struct call {
@@ -36,6 +38,7 @@ struct graph {
     struct node *nodes;
     struct call *calls; /* counted from 1 */
     uint32_t call_count;
+    struct direct_calls direct_calls;
     uint32_t *pending;
     uint64_t unscanned; /* bytes left to scan; only overlapping sections can use them up */
     uint64_t steps;
@@ -72,10 +75,13 @@ static void add_pair(struct graph *graph, int32_t group, uint32_t first, uint32_
     struct sass_summary *summary = &graph->nodes[section].summary;
     if (group == GROUP_CALLS) {
         const struct cubin_symbol callee = cubin_symbol(graph->cubin, second);
+        graph->nodes[section].asserts |= strcmp(callee.name, "__assertfail") == 0;
         if (callee.section)
             add_call(graph, section, callee.section);
         else if (!only_prints(callee.name))
-            summary->has_effect = true;
+            summary->has_effect = summary->has_dependency_wait = true; /* it may */
+        if (callee.section && !callee.is_kernel && (callee.section != section || first == second))
+            direct_calls_add(&graph->direct_calls, section, callee.section);
     } else if (group == GROUP_ADDRESS_TAKEN) {
         add_call(graph, ANY_POINTER, section);
     } else if (group == GROUP_CALLS_INDIRECTLY) {
@@ -107,8 +113,9 @@ static bool scan_once(struct graph *graph, uint32_t index)
         return error_set(graph->error, "the cubin's code is truncated, or its sections overlap");
     graph->unscanned -= code.size;
     node->scanned = true;
-    return sass_scan(code, graph->cubin->target.arch, &node->summary) ||
-           error_set(graph->error, "out of memory");
+    const struct sass_section read = {code, graph->cubin->target.arch, node->is_kernel,
+                                      node->asserts};
+    return sass_scan(&read, &node->summary) || error_set(graph->error, "out of memory");
 }
 
 static bool add_reachable(struct graph *graph, uint32_t start, struct sass_summary *total)
@@ -134,21 +141,37 @@ static bool add_reachable(struct graph *graph, uint32_t start, struct sass_summa
     return true;
 }
 
+/* Only the kernel's own section can show what every launch does. */
+static void read_control(const struct node *node, bool recurses, struct sass_summary *total)
+{
+    if (node->summary.control.grid_sync)
+        total->control.grid_sync = node->summary.control.grid_sync;
+    total->control.always_traps = node->summary.control.always_traps;
+    total->control.recurses |= recurses;
+    total->control.lacks_dependency_wait = !total->has_dependency_wait;
+}
+
 static bool describe_kernels(struct graph *graph, struct code_kernel *const *kernel_in,
                              bool calls_known)
 {
     /* A form takes more memory once described, and many kernels can share one callee's forms. */
     uint64_t forms_left = LIMIT_ATOMIC_USES;
     struct sass_form_cache form_cache = {0};
-    bool read = true;
+    uint32_t *recursion =
+        direct_calls_recursion(&graph->direct_calls, graph->cubin->elf.section_count);
+    bool read = recursion || error_set(graph->error, "out of memory");
     for (uint32_t i = 1; read && i < graph->cubin->elf.section_count; i++) {
         if (!kernel_in[i])
             continue;
         struct sass_summary total = {0};
+        graph->nodes[i].is_kernel = true;
         read = add_reachable(graph, i, &total);
         total.has_effect |= total.calls_beyond && !calls_known;
         if (read && graph->steps <= LIMIT_CALL_STEPS && total.atomic_count <= forms_left) {
             forms_left -= total.atomic_count;
+            total.has_dependency_wait |= total.calls_beyond && !calls_known;
+            read_control(&graph->nodes[i], recursion[i], &total);
+            kernel_in[i]->facts.control = total.control;
             read = sass_describe(&total, graph->cubin->target.arch, &form_cache,
                                  &kernel_in[i]->behaviour) ||
                    error_set(graph->error, "out of memory");
@@ -156,6 +179,7 @@ static bool describe_kernels(struct graph *graph, struct code_kernel *const *ker
         sass_close(&total);
     }
     sass_form_cache_close(&form_cache);
+    free(recursion);
     return read;
 }
 
@@ -183,6 +207,7 @@ bool cubin_read_behaviour(const struct cubin *cubin, struct code_kernel *const *
         sass_close(&graph.nodes[i].summary);
     free(graph.nodes);
     free(graph.calls);
+    free(graph.direct_calls.items);
     free(graph.pending);
     return read;
 }

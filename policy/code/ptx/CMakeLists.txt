@@ -1,1 +1,1 @@
-folder_library(LINKS policy_code_common)
+folder_library(LINKS policy_code_flow)

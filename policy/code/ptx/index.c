@@ -111,6 +111,7 @@ static bool note_name(struct ptx_index *index, struct ptx_symbol *function, stru
                       struct error *error)
 {
     const uint8_t first = operand.data[0];
+    function->reads_grid_size |= ptx_starts(operand, "%nctaid");
     const bool is_plain_register = first == '%' && operand.size < strlen("%clusterid");
     if (is_plain_register || first == '{' || (first >= '0' && first <= '9'))
         return true;
@@ -149,6 +150,8 @@ static bool note_instruction(struct ptx_index *index, struct ptx_symbol *functio
         return false;
     function->instructions++;
     function->fp64_instructions += form->is_fp64;
+    function->has_trap |= form->is_trap;
+    function->has_poll |= form->may_poll;
     switch (form->op_class) {
     case OP_USES_NAME:
         return count < 2 || note_name(index, function, statement->operands[1], error);
@@ -160,7 +163,7 @@ static bool note_instruction(struct ptx_index *index, struct ptx_symbol *functio
     case OP_ATOMIC:
         function->has_generic_atomic |= ptx_space_of(&form->opcode) == SPACE_GENERIC;
         function->has_cas |= ptx_has(&form->opcode, "cas");
-        function->has_effect = true;
+        function->has_atomic = function->has_effect = true;
         break;
     case OP_SIDE_EFFECT:
         function->has_effect = true;

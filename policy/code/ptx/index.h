@@ -49,6 +49,7 @@ struct ptx_symbol {
     struct ptx_range links; /* callees, kernels that it names, and shared variables */
     uint32_t instructions, fp64_instructions;
     bool has_effect, calls, calls_indirectly, has_generic_atomic, has_cas;
+    bool has_atomic, has_trap, has_poll, reads_grid_size;
 };
 
 struct ptx_index {

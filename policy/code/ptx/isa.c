@@ -85,6 +85,15 @@ static enum ptx_op_class op_class_of(const struct ptx_opcode *opcode)
                : OP_COMPUTE;
 }
 
+static bool may_poll(const struct ptx_opcode *opcode)
+{
+    const bool reads_fresh =
+        ptx_opcode_is(opcode, "ld")
+            ? ptx_has(opcode, "volatile|relaxed|acquire|cg|cv")
+            : ptx_opcode_is(opcode, "atom") && ptx_has(opcode, "u32|s32|b32|u64|b64");
+    return reads_fresh && !ptx_has(opcode, "shared|local");
+}
+
 static void require(struct ptx_form *form, int32_t arch, int32_t version)
 {
     form->min_arch = arch > form->min_arch ? arch : form->min_arch;
@@ -102,6 +111,8 @@ void ptx_classify(struct ptx_form *form, size_t operand_count, struct code_targe
         .fallback_arch = PTX_OLDEST_ARCH,
         .fallback_version = PTX_OLDEST_VERSION,
         .op_class = op_class_of(opcode),
+        .is_trap = ptx_opcode_is(opcode, "trap|brkpt"),
+        .may_poll = may_poll(opcode),
         .is_fp64 = ptx_has(opcode, "f64") &&
                    ptx_opcode_is(opcode, "add|sub|mul|fma|mad|div|rcp|sqrt|rsqrt|min|max|mma")};
     bool lowerable = true;

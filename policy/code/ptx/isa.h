@@ -69,6 +69,8 @@ struct ptx_form {
         fallback_version; /* the least that it needs, once lowered if it can be */
     enum ptx_op_class op_class;
     bool is_fp64;
+    bool is_trap;
+    bool may_poll; /* it can read what another block has stored since the kernel began */
 };
 
 /*

@@ -4,6 +4,7 @@
 
 #include "policy/base/array.h"
 #include "policy/code/ptx/faults.h"
+#include "policy/code/ptx/ptx_flow.h"
 #include "policy/code/ptx/variables.h"
 
 static bool no_memory(struct error *error)
@@ -127,6 +128,34 @@ static bool read_uses(const struct ptx_index *index, struct kernel_behaviour *be
     return true;
 }
 
+static bool is_unknown_function(const struct ptx_symbol *symbol)
+{
+    return symbol->kind == SYMBOL_FUNCTION && !symbol->is_defined &&
+           !ptx_is_any(symbol->name, "vprintf|__assertfail");
+}
+
+/* For the kernel whose callees the index has just found. */
+static void read_control(const struct ptx_index *index, const struct ptx_faults *faults,
+                         struct code_kernel *kernel)
+{
+    struct kernel_control *control = &kernel->facts.control;
+    struct kernel_behaviour *behaviour = &kernel->behaviour;
+    *control = faults[index->reached[0]].control;
+    behaviour->inserted_trap_line = faults[index->reached[0]].inserted_trap_line;
+    behaviour->is_stub |= control->always_traps && !behaviour->atomic_count;
+    bool may_wait = false;
+    for (size_t i = 0; i < index->reached_count; i++) {
+        const struct ptx_symbol *symbol = &index->symbols[index->reached[i]];
+        behaviour->has_trap |= symbol->has_trap;
+        may_wait |= is_unknown_function(symbol);
+        if (symbol->kind == SYMBOL_FUNCTION)
+            kernel_control_add_callee(control, &faults[index->reached[i]].control);
+    }
+    for (size_t i = 0; i < behaviour->feature_count; i++)
+        may_wait |= strcmp(behaviour->features[i].name, "griddepcontrol.wait") == 0;
+    control->lacks_dependency_wait = !may_wait;
+}
+
 static bool read_behaviour(struct ptx_index *index, const struct ptx_symbol *kernel,
                            const struct ptx_faults *faults, struct kernel_behaviour *behaviour,
                            struct error *error)
@@ -139,8 +168,7 @@ static bool read_behaviour(struct ptx_index *index, const struct ptx_symbol *ker
         const struct ptx_faults *found = &faults[index->reached[i]];
         behaviour->instructions += symbol->instructions;
         behaviour->fp64_instructions += symbol->fp64_instructions;
-        if (symbol->has_effect || (symbol->kind == SYMBOL_FUNCTION && !symbol->is_defined &&
-                                   !ptx_is_any(symbol->name, "vprintf|__assertfail")))
+        if (symbol->has_effect || is_unknown_function(symbol))
             behaviour->is_stub = false;
         if (!behaviour->local_atomic_line)
             behaviour->local_atomic_line = found->local_atomic_line;
@@ -180,6 +208,8 @@ static bool read_kernels(struct ptx_index *index, const struct ptx_faults *fault
         if (!read_parameters(symbol, kernel, error) ||
             (faults && !read_behaviour(index, symbol, faults, &kernel->behaviour, error)))
             return false;
+        if (faults)
+            read_control(index, faults, kernel);
     }
     image_sort(image);
     return true;
@@ -208,6 +238,7 @@ bool ptx_read(struct span text, uint32_t parts, struct code_image *image, struct
         else if (ptx_may_have_faults(text))
             fine = ptx_find_local_atomics(&index, faults, error) &&
                    ptx_find_float_loops(&index, faults, error);
+        fine = fine && ptx_find_control(&index, faults, error);
     }
     if (parts & READ_VARIABLES)
         read_imports(&index, image);
@@ -246,5 +277,6 @@ bool ptx_may_have_faults(struct span text)
     if (find(text, ".cas") && (find(text, ".neu.") || find(text, ".eq.f") || find(text, ".eq.bf") ||
                                find(text, ".eq.and.") || find(text, ".eq.or.")))
         return true;
-    return find(text, "cvta.local") && (has_generic(text, "atom") || has_generic(text, "red"));
+    return ptx_has_inserted_trap(text) ||
+           (find(text, "cvta.local") && (has_generic(text, "atom") || has_generic(text, "red")));
 }

@@ -18,6 +18,12 @@ static inline uint32_t sass_bits(struct sass_instruction instruction, int first,
     return (uint32_t)(instruction.high >> (first - 64)) & ((1U << count) - 1);
 }
 
+/* A bit for each value of an access's scope field that orders it with other blocks' accesses. */
+static inline uint32_t sass_grid_scopes(int32_t arch)
+{
+    return arch < 80 ? 0xcc00 : 0x1fc0;
+}
+
 /* A number that is the same for instructions of one form, or 0 if this is not an atomic. */
 uint32_t sass_atomic_form(struct sass_instruction instruction, int32_t arch);
 

@@ -47,12 +47,21 @@ enum {
     FP64 = 1,   /* bit 0, so that it can be summed */
     EFFECT = 2, /* a store, or anything else among the memory opcodes that is not known harmless */
     CALL = 4,
-    DECODE = 8 /* may be an atomic or a feature */
+    DECODE = 8, /* may be an atomic, a feature or a call backwards */
+    TRAP = 16,
+    LOAD = 32, /* it counts only with a scope at which it sees other blocks' stores */
+    DEPENDENCY_WAIT = 64,
+    CALL_BACKWARDS = 128
+};
+
+enum {
+    MAX_STUB_BYTES = 2048 /* of one that stores: some compilers store printf's arguments that way */
 };
 
 /* By an opcode's low 9 bits. The other three choose register, constant or immediate operands. */
 static const uint8_t traits[512] = {
     [0x028 ... 0x02b] = FP64,
+    [0x02e] = DEPENDENCY_WAIT, /* ACQBULK */
     [0x031] = DECODE,
     [0x035] = DECODE,
     [0x03c] = DECODE,
@@ -60,8 +69,11 @@ static const uint8_t traits[512] = {
     [0x044] = EFFECT, /* STSM */
     [0x07a] = DECODE,
     [0x143] = CALL,
+    [0x144] = DECODE,
+    [0x15c] = TRAP,
     [0x178] = EFFECT | DECODE,
     [0x17f] = EFFECT, /* STG of 256 bits */
+    [0x180 ... 0x181] = LOAD,
     [0x185 ... 0x186] = EFFECT,
     [0x188] = EFFECT,
     [0x18a ... 0x18e] = EFFECT | DECODE,
@@ -149,24 +161,42 @@ bool sass_is_known(int32_t arch)
     return arch >= 70 && arch <= 121;
 }
 
-bool sass_scan(struct span code, int32_t arch, struct sass_summary *summary)
+/* Reading the flow takes several times as long as the scan, so most code must go without. */
+static bool needs_flow(const struct sass_section *section, uint32_t seen, bool has_atomics)
 {
+    const bool may_be_stub = !(seen & EFFECT) || section->code.size <= MAX_STUB_BYTES;
+    return seen & CALL_BACKWARDS ||
+           (section->is_kernel && may_be_stub && (seen & TRAP || section->asserts)) ||
+           ((seen & LOAD || has_atomics) && sass_may_wait(section));
+}
+
+bool sass_scan(const struct sass_section *section, struct sass_summary *summary)
+{
+    const struct span code = section->code;
+    const uint32_t stale_scopes = ~sass_grid_scopes(section->arch);
     struct sass_instruction instruction;
     uint32_t seen = 0;
     uint64_t fp64 = 0;
     for (size_t at = 0; span_read(code, at, &instruction, sizeof instruction);
          at += sizeof instruction) {
         const uint32_t trait = traits[instruction.low % COUNT_OF(traits)];
-        seen |= trait;
+        seen |= trait & ~((stale_scopes >> sass_bits(instruction, 77, 4) & 1) * LOAD);
         fp64 += trait & FP64;
-        if ((trait & DECODE) && !decode(instruction, trait & EFFECT, arch, summary))
+        if (!(trait & DECODE))
+            continue;
+        if (sass_opcode(instruction) == 0x944 && sass_bits(instruction, 81, 1))
+            seen |= CALL_BACKWARDS;
+        if (!decode(instruction, trait & EFFECT, section->arch, summary))
             return false;
     }
     summary->instructions += code.size / sizeof instruction;
     summary->fp64_instructions += fp64;
     summary->has_effect |= (seen & EFFECT) != 0;
     summary->calls_beyond |= (seen & CALL) != 0;
-    return true;
+    summary->has_trap |= (seen & TRAP) != 0;
+    summary->has_dependency_wait |= (seen & DEPENDENCY_WAIT) != 0;
+    return !needs_flow(section, seen, summary->atomic_count > 0) ||
+           sass_read_flow(section, &summary->control);
 }
 
 bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee)
@@ -176,6 +206,9 @@ bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee)
     summary->fp64_instructions += callee->fp64_instructions;
     summary->has_effect |= callee->has_effect;
     summary->calls_beyond |= callee->calls_beyond;
+    summary->has_trap |= callee->has_trap;
+    summary->has_dependency_wait |= callee->has_dependency_wait;
+    kernel_control_add_callee(&summary->control, &callee->control);
     for (size_t i = 0; i < callee->atomic_count; i++)
         if (!add_atomic(summary, callee->atomics[i]))
             return false;
@@ -219,7 +252,9 @@ bool sass_describe(const struct sass_summary *summary, int32_t arch,
         .known = true,
         .instructions = (uint32_t)min64((int64_t)summary->instructions, UINT32_MAX),
         .fp64_instructions = (uint32_t)min64((int64_t)summary->fp64_instructions, UINT32_MAX),
-        .is_stub = !summary->has_effect && !summary->features,
+        .is_stub = (!summary->has_effect && !summary->features) ||
+                   (summary->control.always_traps && !summary->atomic_count),
+        .has_trap = summary->has_trap,
     };
     if (summary->atomic_count &&
         !(behaviour->atomics = calloc(summary->atomic_count, sizeof *behaviour->atomics)))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "policy/code/common/image.h"
+#include "policy/code/sass/sass_flow.h"
 
 /* Start from {0} and end with sass_close(). */
 struct sass_summary {
@@ -13,12 +14,15 @@ struct sass_summary {
     uint64_t fp64_instructions;
     bool has_effect;   /* writes to memory other than the thread's own */
     bool calls_beyond; /* has a call that may leave its own section */
+    bool has_trap;
+    bool has_dependency_wait;
+    struct kernel_control control; /* of the section itself, and of callees once they are merged */
 };
 
 bool sass_is_known(int32_t arch);
 
 /* Each adds to `summary`, and is false if memory ran out. */
-bool sass_scan(struct span code, int32_t arch, struct sass_summary *summary);
+bool sass_scan(const struct sass_section *section, struct sass_summary *summary);
 bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee);
 
 /* The forms described so far for one architecture, since that is slow. Start from {0}. */

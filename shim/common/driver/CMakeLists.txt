@@ -1,1 +1,1 @@
-folder_library(LINKS policy_device ${CMAKE_DL_LIBS})
+folder_library(LINKS policy_rules ${CMAKE_DL_LIBS})

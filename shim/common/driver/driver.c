@@ -58,6 +58,19 @@ const struct device *driver_profile(const struct driver *driver, int32_t ordinal
     return driver->dry_run_device ? driver->dry_run_device(ordinal) : NULL;
 }
 
+static void describe_host_atomics(const struct driver *driver, int32_t ordinal,
+                                  struct device *device)
+{
+    if (attribute_of(driver, CU_DEVICE_ATTRIBUTE_ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED,
+                     ordinal) != 1)
+        return;
+    for (CUatomicOperation operation = 0; operation < CU_ATOMIC_OPERATION_MAX; operation++) {
+        unsigned int capabilities = 0;
+        if (driver->host_atomics(&capabilities, &operation, 1, ordinal) == CUDA_SUCCESS)
+            device_set(device, device_host_atomic_field(operation), capabilities);
+    }
+}
+
 bool driver_describe(const struct driver *driver, int32_t ordinal, struct device *device)
 {
     const int64_t major =
@@ -82,6 +95,8 @@ bool driver_describe(const struct driver *driver, int32_t ordinal, struct device
         if (known(value))
             device_set(device, field, value);
     }
+    if (!profile)
+        describe_host_atomics(driver, ordinal, device);
     size_t memory = 0;
     if (driver->device_memory(&memory, ordinal) == CUDA_SUCCESS)
         device->total_memory = (int64_t)memory;

@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include "policy/base/span.h"
+#include "policy/rules/launch.h"
 
 /* From a launch's `extra` list, which may be NULL. Empty if it names no buffer. */
 static inline struct span packed_arguments(void *const *extra)
@@ -18,4 +19,11 @@ static inline struct span packed_arguments(void *const *extra)
             break;
     }
     return packed.data ? packed : (struct span){0};
+}
+
+static inline void launch_take_buffer(struct launch *launch, void *const *extra)
+{
+    const struct span packed = packed_arguments(extra);
+    launch->has_buffer = packed.data != NULL;
+    launch->buffer_bytes = packed.size < UINT32_MAX ? (uint32_t)packed.size : UINT32_MAX;
 }

@@ -138,7 +138,8 @@ static bool parse_field(const struct device_field *field, const char *string, in
         return true;
     }
     const char *end;
-    if (field->kind == FIELD_MASK) {
+    const bool is_mask = field->kind == FIELD_MASK || field->kind == FIELD_ATOMICS;
+    if (is_mask) {
         const int base = string[0] && (string[1] == 'x' || string[1] == 'X') ? 16 : 10;
         if (!parse_whole(string, base, value, &end) || *end)
             return error_set(error, "'%s' is not a bit mask such as 0x1f, or unknown", string);
@@ -148,7 +149,7 @@ static bool parse_field(const struct device_field *field, const char *string, in
                                                     : "a whole number without separators");
     }
 
-    int64_t least = field->kind != FIELD_MASK;
+    int64_t least = !is_mask;
     for (size_t i = 0; i < COUNT_OF(may_be_zero); i++)
         least &= strcmp(field->name, may_be_zero[i]) != 0;
     /* A driver gives every limit but the memory as an int. */

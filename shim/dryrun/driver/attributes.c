@@ -44,6 +44,8 @@ static int64_t value_of(const struct gpu *gpu, CUdevice_attribute attribute)
         return device->arch / 10;
     case ATTRIBUTE(COMPUTE_CAPABILITY_MINOR):
         return device->arch % 10;
+    case ATTRIBUTE(ONLY_PARTIAL_HOST_NATIVE_ATOMIC_SUPPORTED):
+        return device_has_partial_host_atomics(device);
     case ATTRIBUTE(INTEGRATED):
         return arch_is_tegra(device->arch);
     case ATTRIBUTE(PCI_BUS_ID):
@@ -81,6 +83,24 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         gpu_find(device, &gpu) ?: require(value && attribute > 0 && attribute < ATTRIBUTE(MAX));
     if (!status)
         *value = (int)min64(value_of(gpu, attribute), INT32_MAX);
+    return status;
+}
+
+CUresult cuDeviceGetHostAtomicCapabilities(unsigned int *capabilities,
+                                           const CUatomicOperation *operations, unsigned int count,
+                                           CUdevice device)
+{
+    const int64_t all = 2 * CU_ATOMIC_CAPABILITY_VECTOR_32x4 - 1;
+    SCOPED_LOCK guard = driver_lock();
+    struct gpu *gpu;
+    CUresult status = gpu_find(device, &gpu) ?: require(capabilities && operations && count);
+    for (size_t i = 0; !status && i < count; i++) {
+        if ((status = require(operations[i] < CU_ATOMIC_OPERATION_MAX)))
+            break;
+        const int64_t listed = device_get(&gpu->shown, device_host_atomic_field(operations[i]));
+        capabilities[i] =
+            (unsigned int)(gpu->shown.host_native_atomics == 1 ? all : max64(listed, 0));
+    }
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "shim/dryrun/driver/launch.h"
 
 #include "policy/rules/launch_judge.h"
+#include "shim/common/driver/packed_arguments.h"
 #include "shim/dryrun/driver/contents.h"
 #include "shim/dryrun/driver/function.h"
 
@@ -27,19 +28,21 @@ struct launch launch_of_config(const CUlaunchConfig *config)
     return launch;
 }
 
-CUresult launch_check(struct function *function, const struct launch *launch, void **arguments,
+CUresult launch_check(struct function *function, const struct launch *shape, void **arguments,
                       void **extra)
 {
     if ((arguments && extra) || (function->code->parameter_count && !arguments && !extra))
         return CUDA_ERROR_INVALID_VALUE;
-    if (function->accepted_in == settings_epoch() && launch_equal(&function->accepted, launch))
+    struct launch launch = *shape;
+    launch_take_buffer(&launch, extra);
+    if (function->accepted_in == settings_epoch() && launch_equal(&function->accepted, &launch))
         return CUDA_SUCCESS;
     const struct program program = function_program(function);
     const struct kernel_facts facts = program_facts(&program);
     struct verdicts *verdicts = driver_verdicts();
-    launch_judge(program.gpu->profile, &facts, launch, verdicts);
+    launch_judge(program.gpu->profile, &facts, &launch, verdicts);
     const CUresult status = (CUresult)verdicts_status(verdicts);
-    function->accepted = *launch;
+    function->accepted = launch;
     function->accepted_in = status ? 0 : settings_epoch();
     return status;
 }

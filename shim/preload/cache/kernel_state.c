@@ -90,12 +90,15 @@ static void measure_simulated(void *running, const struct code_kernel *kernel,
         *facts = *(const struct kernel_facts *)running;
 }
 
-/* The parameters are the same in every build of a kernel. */
+/* The parameters are the same in every build of a kernel, and a barrier stays one. */
 static void measure_target(void *running, const struct code_kernel *kernel,
                            struct kernel_facts *facts)
 {
+    const struct kernel_facts *real = running;
     if (!kernel)
-        facts->parameter_bytes = ((const struct kernel_facts *)running)->parameter_bytes;
+        facts->parameter_bytes = real->parameter_bytes;
+    if (!kernel || !kernel->behaviour.known)
+        facts->control.waits_for_grid = real->control.waits_for_grid;
 }
 
 struct kernel_case kernel_state_case(const struct process_state *process,

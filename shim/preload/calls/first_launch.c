@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "policy/rules/behaviour.h"
+#include "policy/rules/launch_code.h"
 #include "shim/common/filter/filter.h"
 #include "shim/preload/calls/judging.h"
 #include "shim/preload/calls/other_devices.h"
@@ -13,13 +14,24 @@ static void judge_atomics(const struct process_state *process, const struct kern
                           struct verdicts *verdicts)
 {
     const struct code_kernel *kernel = state->code[JUDGED_RUNNING].kernel;
-    /* Only PTX shows these faults, and it is costly to unpack. A kernel with one has an atomic. */
+    /* Only PTX shows these faults, and it is costly to unpack. A kernel with one has an atomic,
+     * or the trap that took its place. */
     if (kernel && known(kernel->facts.registers) &&
-        (kernel->behaviour.atomic_count || !kernel->behaviour.known))
+        (kernel->behaviour.atomic_count || kernel->behaviour.has_trap || !kernel->behaviour.known))
         kernel = loaded_module_ptx_with_faults(
             state->info.module, process->gpus[state->device].real.arch, kernel->symbol);
     if (kernel)
         behaviour_judge_faults(&kernel->behaviour, verdicts);
+}
+
+static void judge_stack(const struct process_state *process, const struct kernel_state *state,
+                        struct verdicts *verdicts)
+{
+    const struct kernel_facts *facts = &state->code[JUDGED_RUNNING].facts;
+    size_t limit = 0;
+    if (facts->control.recurses &&
+        process->driver.context_limit(&limit, CU_LIMIT_STACK_SIZE) == CUDA_SUCCESS)
+        launch_judge_stack(facts, (int64_t)limit, verdicts);
 }
 
 static bool has_more_than_notes(const struct options *options, const struct verdicts *verdicts)
@@ -36,15 +48,20 @@ static bool judge_on_each_device(const struct process_state *process, struct ker
                                  const struct subject *subject)
 {
     struct verdicts *verdicts = verdicts_new();
-    bool is_faulty = false;
+    bool is_faulty = false, has_faulty_atomic = false;
     folding_begin();
     for (size_t i = 0; verdicts && i < kernel->judged_count; i++) {
         const struct judged_device judged = judged_device_at(process, kernel->device, i);
         const struct kernel_case about = kernel_state_case(process, kernel, i);
         verdicts->count = 0;
-        if (judged.role == ROLE_RUNNING)
+        if (judged.role == ROLE_RUNNING) {
             judge_atomics(process, kernel, verdicts);
+            has_faulty_atomic = verdicts->count > 0;
+            judge_stack(process, kernel, verdicts);
+        }
         kernel_judge(&about, &kernel->code[i], verdicts);
+        if (has_faulty_atomic && kernel->code[i].facts.control.always_traps) /* one cause */
+            verdicts_remove(verdicts, RULE_STUB_KERNEL);
         /* Already logged for the running device. */
         if (judged.role == ROLE_SIMULATED)
             verdicts_remove(verdicts, RULE_UNCHECKED);

@@ -120,11 +120,14 @@ static bool is_alike(const struct late_launch *late, const struct kernel_state *
 }
 
 /* Whether the first is at least as large, in all that the compiler's numbers bear on. */
-static bool covers(const struct launch *first, const struct launch *second)
+static bool covers(const struct kernel_state *kernel, const struct launch *first,
+                   const struct launch *second)
 {
+    const bool is_resident_at_once =
+        first->cooperative || kernel->code[JUDGED_RUNNING].facts.control.waits_for_grid;
     return extent_volume(first->block) >= extent_volume(second->block) &&
            first->shared >= second->shared &&
-           (!first->cooperative || extent_volume(first->grid) >= extent_volume(second->grid));
+           (!is_resident_at_once || extent_volume(first->grid) >= extent_volume(second->grid));
 }
 
 /* Under the lock. True if it need not be kept. `count` is how many are. */
@@ -136,9 +139,9 @@ static bool fold_into_kept(struct task *kept, const struct kernel_state *kernel,
     for (; kept; kept = kept->next, ++*count) {
         struct late_launch *late = (struct late_launch *)kept;
         if (late->kernel->code[JUDGED_RUNNING].facts.dynamic_shared_limit != limit ||
-            !covers(&late->launch, launch) || !is_alike(late, kernel, launch))
+            !covers(kernel, &late->launch, launch) || !is_alike(late, kernel, launch))
             continue;
-        if (covers(launch, &late->launch)) {
+        if (covers(kernel, launch, &late->launch)) {
             late->repeats++;
             return true;
         }

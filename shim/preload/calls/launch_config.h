@@ -14,6 +14,8 @@ static inline void launch_take_attributes(struct launch *launch,
         const CUlaunchAttributeValue *value = &attributes[i].value;
         if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
             launch->cooperative = value->cooperative != 0;
+        else if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            launch->dependent = value->programmaticStreamSerializationAllowed != 0;
         else if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
             launch->cluster =
                 (struct extent){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};

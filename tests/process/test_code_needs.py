@@ -1,0 +1,209 @@
+"""Launches that do not suit the kernel's code. On a GPU, each test also shows the harm."""
+
+import collections
+import re
+
+import pytest
+from harness import ROOT, check, cuvet, dry_run, parse_log, program, run
+from stages import rules, stages, statuses
+
+INVALID_VALUE, ILLEGAL_ADDRESS, OUT_OF_RESOURCES, ASSERT, LAUNCH_FAILED = 1, 700, 701, 710, 719
+RESIDENT = 5 * 132  # blocks of waits.cu on an H100: shared memory allows five on a multiprocessor
+
+
+def found(result):
+    """Leaves out the report of the crash that the fault causes on a GPU."""
+    return [rule for rule in rules(result) if rule not in ("kernel-fault", "unexplained-failure")]
+
+
+def named(result, rule):
+    return {finding["symbol"] for finding in result.findings(rule)}
+
+
+def assert_ends_with(stage, result, status):
+    assert statuses(result, "wait") == [status if stage.real else 0]
+
+
+def survey(name):
+    """For each image, what was found in which kernel."""
+    images = collections.defaultdict(set)
+    for line in run(program("control_survey"), program(name)).out.splitlines()[:-1]:
+        image, *what = line.split()
+        images[image].add(tuple(what))
+    return images
+
+
+@pytest.mark.parametrize(("name", "count"), [("waits", 6), ("waits12.fatbin", 3)])
+def test_barriers_are_told_from_sound_waits_in_every_image(name, count):
+    kernels = re.findall(r"KERNEL\((barrier_\w+)", (ROOT / "tests/programs/waits.cu").read_text())
+    images = survey(name)
+    assert (len(kernels), len(images)) == (13, count)
+    for image, seen in images.items():
+        assert seen == {(kernel, "barrier") for kernel in kernels}, image
+
+
+@pytest.mark.parametrize(("name", "count"), [("code_needs", 6), ("code_needs_rdc", 2)])
+def test_every_image_shows_the_same_needs(name, count):
+    images = survey(name)
+    assert len(images) == count
+    for image, seen in images.items():
+        wanted = {
+            ("syncs", "grid-sync"),
+            ("syncs_in_loop", "grid-sync"),
+            ("syncs_if_asked", "some-grid-sync"),
+            ("recurses", "recursion"),
+            ("recurses_in_turn", "recursion"),
+            ("traps", "only-traps"),
+            ("asserts", "only-traps"),
+        }
+        if image.endswith("90"):
+            wanted |= {("reads_after_wait", "dependency-wait")}
+            wanted |= {("vector_atomic_on_shared", "only-traps")}
+        if image.startswith("ptx"):
+            wanted |= {("atomic_on_local", "inserted-trap")}
+        if image == "ptx-sm_90":
+            wanted |= {("vector_atomic_on_shared", "inserted-trap")}
+        assert seen == wanted, image
+
+
+@stages("waits")
+def test_one_block_more_than_can_be_resident(stage):
+    fits, over = stage.vet(RESIDENT), stage.vet(RESIDENT + 1)
+    kernels = [line.split()[0] for line in fits.out.splitlines()]
+    barriers = {kernel for kernel in kernels if kernel.startswith("barrier")}
+    assert (found(fits), fits.out.count("finished")) == ([], len(kernels))
+    assert named(over, "blocks-not-resident") == barriers and len(found(over)) == len(barriers)
+    assert {(f["actual"], f["limit"]) for f in over.findings()} == {(RESIDENT + 1, RESIDENT)}
+    if stage.real:
+        assert set(re.findall(r"(\w+) gave-up", over.out)) == barriers
+
+
+@stages("waits")
+def test_a_grid_that_hangs_only_a_smaller_gpu(stage):
+    result = stage.vet(132, "barrier_counter", "sound_lock", flags=["--target", "t4,a10,l4"])
+    limits = {f["device"]: f["limit"] for f in result.findings("blocks-not-resident")}
+    assert limits == {"T4": 40, "L4": 116}
+    assert named(result, "blocks-not-resident") == {"barrier_counter"}
+
+
+def test_check_shows_a_grid_that_cannot_be_resident():
+    result = check("t4,h100", program("waits"), 132, "barrier_generation")
+    assert result.finding("blocks-not-resident")["device"] == "T4"
+
+
+@stages("code_needs")
+@pytest.mark.parametrize("kernel", ["syncs", "syncs_in_loop"])
+def test_grid_sync_in_an_ordinary_launch(stage, kernel):
+    result = stage.vet("n=2", kernel)
+    assert (found(result), statuses(result)) == (["cooperative-required"], [0])
+    assert_ends_with(stage, result, LAUNCH_FAILED)
+    after_a_good_one = stage.vet("n=2", "cooperative=1", kernel, "cooperative=0", kernel)
+    assert after_a_good_one.finding("cooperative-required")["count"] == 1
+
+
+@stages("code_needs")
+def test_kernels_that_need_nothing_of_these_launches(stage):
+    steps = "syncs_if_asked syncs_if_valid only_ranks only_calls empty n=99 checks traps_by_choice"
+    result = stage.vet(*steps.split(), "cooperative=1", "n=2", "syncs", "syncs_in_loop")
+    assert (result.findings(), statuses(result, "wait")) == ([], [0])
+
+
+def dependent(stage, reader):
+    steps = ["dependent=0", "clear", "writes_late", "dependent=1", reader]
+    result = stage.vet("block=1", reader, *steps * 50, flags=["--target", "a100"])
+    return result, statuses(result, "second")[0] - 1  # the very first read finds 0
+
+
+@stages("code_needs")
+def test_a_dependent_launch_needs_a_wait(stage):
+    result, stale = dependent(stage, "reads_after_wait")
+    assert found(result) == [] and stale <= 0
+    result, stale = dependent(stage, "reads_at_once")
+    assert found(result) == ["dependent-launch"] and (stale > 0) == stage.real
+
+
+@stages("code_needs_ptx")
+def test_a_wait_that_an_older_target_compiled_out(stage):
+    """The first kernel has lost its early trigger too, so the two hardly overlap."""
+    result, _ = dependent(stage, "reads_after_wait")
+    assert found(result) == ["dependent-launch"]
+    assert "compute_90" in result.findings("dependent-launch")[0]["fix"]
+
+
+def test_cub_launches_its_kernels_that_way_in_every_build():
+    result = dry_run("h100", program("code_needs_ptx"), "dependent=1", "cub::reads_at_once")
+    assert (statuses(result), found(result)) == ([0], [])
+
+
+def test_only_devices_that_overlap_launches_need_the_wait():
+    steps = ("dependent=1", "reads_after_wait")
+    result = dry_run("a100", program("code_needs"), *steps, flags=["--target", "h100,rtx5090"])
+    assert result.finding("dependent-launch")["device"] == "RTX 5090"
+
+
+@stages("code_needs", "code_needs_ptx", "code_needs_rdc")
+def test_recursion_under_the_default_stack_limit(stage):
+    result = stage.vet("n=40", "recurses_in_turn")
+    assert found(result) == ["stack-unbounded"]
+    assert_ends_with(stage, result, ILLEGAL_ADDRESS)
+    result = stage.vet("stack=16384", "n=40", "recurses_in_turn")
+    assert (found(result), statuses(result, "wait")) == ([], [0])
+
+
+@stages("code_needs")
+def test_asking_for_the_stack_limit_does_not_break_a_capture(stage):
+    result = stage.vet("capture", "recurses", "end")
+    assert (found(result), statuses(result, "captured")) == (["stack-unbounded"], [0])
+
+
+@stages("code_needs", "code_needs_rdc")
+@pytest.mark.parametrize(("kernel", "status"), [("traps", LAUNCH_FAILED), ("asserts", ASSERT)])
+def test_a_kernel_that_can_only_trap(stage, kernel, status):
+    result = stage.vet(kernel)
+    assert found(result) == ["stub-kernel"] and "sm_90a" in result.finding("stub-kernel")["fix"]
+    assert_ends_with(stage, result, status)
+
+
+@stages("code_needs")
+@pytest.mark.parametrize("kernel", ["atomic_on_local", "vector_atomic_on_shared"])
+def test_an_atomic_that_nvcc_compiled_to_a_trap(stage, kernel):
+    result = stage.vet("n=1", kernel)
+    assert found(result) == ["atomic-local-memory"]
+    assert_ends_with(stage, result, LAUNCH_FAILED)
+
+
+def test_an_audit_names_the_traps_and_nothing_that_depends_on_a_launch():
+    result = cuvet("audit", "--target=h100", "--format=jsonl", program("code_needs"))
+    result.records = parse_log(result.out)
+    assert named(result, "atomic-local-memory") == {"atomic_on_local", "vector_atomic_on_shared"}
+    assert len(result.findings()) == 2
+
+
+def test_an_audit_finds_a_stub_in_ptx_that_would_be_linked_again():
+    result = cuvet("audit", "--target=rtx5090", "--format=jsonl", program("code_needs_stub"))
+    result.records = parse_log(result.out)
+    assert "sm_75 does real work" in result.finding("stub-kernel")["message"]
+
+
+def test_an_audit_names_a_module_that_can_only_trap(tmp_path):
+    module = tmp_path / "stub.ptx"
+    module.write_text(".version 8.0\n.target sm_90\n.visible .entry k() { trap; ret; }\n")
+    assert "can only trap" in cuvet("audit", "--target=h100", module).out
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ("host_native_atomics = no\nhost_atomic_add = 0x1f", []),
+        ("host_native_atomics = no\nhost_atomic_add = 0x17", ["atomic-host-memory"]),
+        ("host_native_atomics = no\nhost_atomic_cas = 0x1f", ["atomic-host-memory"]),
+        ("host_atomic_cas = 0x1f", ["unchecked"]),
+    ],
+)
+def test_a_link_that_has_only_some_atomics(tmp_path, keys, expected):
+    profile = tmp_path / "partial.ini"
+    profile.write_text(f"[device]\ncompute_capability = 9.0\n{keys}\n")
+    result = dry_run(profile, program("atomics_live"), "system", "pinned")
+    assert [finding["rule"] for finding in result.findings()] == expected
+    assert "Host-native cas" in cuvet("devices", profile).out
+    assert "Host-native cas" not in cuvet("devices", "h100").out
