@@ -12,6 +12,8 @@ struct hook {
     const char *name; /* for cuGetProcAddress; for a linked row, its library's stem */
     int32_t version;  /* 0 for a linked row */
     bool for_recording;
+    bool is_watched;    /* a row of watched.def */
+    bool is_per_thread; /* in a _ptsz or _ptds form, stream 0 is the thread's own */
 };
 
 enum {
@@ -27,12 +29,6 @@ enum {
 };
 
 extern HIDDEN const struct hook hooks[HOOK_COUNT];
-
-/* In a _ptsz or _ptds form, stream 0 is the thread's own. */
-static inline bool hook_is_per_thread(const struct hook *hook)
-{
-    return strstr(hook->symbol, "_pt") != NULL;
-}
 
 /* Each stub stores its number here. A handler reads it before it can reach another stub. */
 extern THREAD_LOCAL uint32_t hook_stub;

@@ -10,6 +10,7 @@
 
 /* Declares the handlers, so that the compiler holds each to the driver's own type for it. */
 #define DRIVER(symbol, name, version, handler) __typeof__ (*(PFN_##name##_v##version)0)(handler);
+#define WATCHED(...)
 #define LINKED(...)
 #include "hooks/hooks.def"
 
@@ -27,6 +28,5 @@ static inline CUstream hook_stream(CUstream stream)
 {
     if (stream)
         return stream;
-    return hook_is_per_thread(&hooks[hook_stub / HOOK_WAYS]) ? CU_STREAM_PER_THREAD
-                                                             : CU_STREAM_LEGACY;
+    return hooks[hook_stub / HOOK_WAYS].is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }

@@ -52,7 +52,7 @@ CUresult on_graph_launch(CUgraphExec graph, CUstream stream)
     const CUresult status = real(graph, stream);
     if (call.watched && status == CUDA_SUCCESS)
         graph_copies_launched(graph, named);
-    return launch_after_graph(&call, status);
+    return launch_after_graph(&call, status, graph, stream);
 }
 
 CUresult on_kernel_node_add_v1(CUgraphNode *out, CUgraph graph, const CUgraphNode *after,

@@ -71,7 +71,10 @@ ALWAYS_INLINE CUresult launch(const struct launch_request *request, forwarder *f
         return launch_checked(request, forward, caller);
     const CUresult status = forward(hook_target(stub, caller), request);
     launch_leave_warm();
-    return status == CUDA_SUCCESS ? status : explain_warm(request, stub, caller, status);
+    if (status != CUDA_SUCCESS)
+        return explain_warm(request, stub, caller, status);
+    launch_remember_warm(request, caller);
+    return status;
 }
 
 CUresult on_launch(CUfunction function, unsigned int gx, unsigned int gy, unsigned int gz,

@@ -1,5 +1,6 @@
 #include "hooks/handlers/driver.h"
 #include "shim/preload/calls/allocation.h"
+#include "shim/preload/calls/waits.h"
 
 CUresult on_alloc(CUdeviceptr *out, size_t size)
 {
@@ -124,8 +125,10 @@ CUresult on_free(CUdeviceptr address)
 {
     struct free_call call = {0};
     const __typeof__(&on_free) real = hook_enter(&call.call, CALLER);
+    struct wait wait = {.scope = WAIT_UNKNOWN};
     free_before(&call, address);
-    return free_after(&call, real(address));
+    wait_begin(&call.call, &wait);
+    return free_after(&call, wait_end(&call.call, &wait, real(address)));
 }
 
 CUresult on_free_async(CUdeviceptr address, CUstream stream)

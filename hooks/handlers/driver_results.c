@@ -1,5 +1,8 @@
-/* The calls by which results reach the host. Only --record has a use for them. */
-#include "hooks/handlers/driver.h"
+/* The copies, host functions and graphs by which results reach the host. */
+#include "hooks/handlers/watched.h"
+#include "shim/preload/calls/start_record.h"
+#include "shim/preload/calls/suspects.h"
+#include "shim/preload/calls/waits.h"
 #include "shim/preload/results/copies.h"
 #include "shim/preload/results/graph_copies.h"
 
@@ -49,112 +52,113 @@ static CUDA_MEMCPY3D from_3d(const CUDA_MEMCPY3D *copy)
     return copy ? *copy : (CUDA_MEMCPY3D){0};
 }
 
-static void *enter_copy(struct copy_call *call, const void *caller)
+struct hooked_copy {
+    struct copy_call copy;
+    struct wait wait;
+};
+
+static void *enter_copy(struct hooked_copy *call, const void *caller)
 {
-    if (recorder_process())
-        call->stream = hook_stream(call->stream);
-    void *real = hook_enter(&call->call, caller);
-    copy_before(call);
+    struct copy_call *copy = &call->copy;
+    copy->stream = hook_stream(copy->stream);
+    /* Of the copies that block, only one to the host is sure to have waited for its stream. */
+    if (!copy->is_asynchronous && copy->copy.dstMemoryType == CU_MEMORYTYPE_HOST &&
+        copy->copy.srcMemoryType != CU_MEMORYTYPE_HOST && copy->copy.WidthInBytes)
+        call->wait = (struct wait){.scope = WAIT_STREAM, .handle = copy->stream};
+    void *real = hook_enter(&copy->call, caller);
+    copy_before(copy);
+    wait_begin(&copy->call, &call->wait);
     return real;
+}
+
+static CUresult leave_copy(const struct hooked_copy *call, CUresult status)
+{
+    return copy_after(&call->copy, wait_end(&call->copy.call, &call->wait, status));
 }
 
 CUresult on_copy(CUdeviceptr to, CUdeviceptr from, size_t size)
 {
-    struct copy_call call = {.copy = unified(to, from, size)};
+    if (!call_needs_detail)
+        return watched_forward(CALLER, to, from, size, 0, 0, 0);
+    struct hooked_copy call = {.copy.copy = unified(to, from, size)};
     const __typeof__(&on_copy) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(to, from, size));
+    return leave_copy(&call, real(to, from, size));
 }
 
 CUresult on_copy_async(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream)
 {
-    struct copy_call call = {.copy = unified(to, from, size), true, stream};
+    if (!call_needs_detail)
+        return watched_forward(CALLER, to, from, size, (word)stream, 0, 0);
+    struct hooked_copy call = {.copy = {.copy = unified(to, from, size), true, stream}};
     const __typeof__(&on_copy_async) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(to, from, size, stream));
+    return leave_copy(&call, real(to, from, size, stream));
 }
 
 CUresult on_copy_to_host(void *to, CUdeviceptr from, size_t size)
 {
-    struct copy_call call = {.copy = to_host(to, CU_MEMORYTYPE_DEVICE, from, size)};
+    struct hooked_copy call = {.copy.copy = to_host(to, CU_MEMORYTYPE_DEVICE, from, size)};
     const __typeof__(&on_copy_to_host) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(to, from, size));
+    return leave_copy(&call, real(to, from, size));
 }
 
 CUresult on_copy_to_host_async(void *to, CUdeviceptr from, size_t size, CUstream stream)
 {
-    struct copy_call call = {.copy = to_host(to, CU_MEMORYTYPE_DEVICE, from, size), true, stream};
+    if (!call_needs_detail)
+        return watched_forward(CALLER, (word)to, from, size, (word)stream, 0, 0);
+    struct hooked_copy call = {
+        .copy = {.copy = to_host(to, CU_MEMORYTYPE_DEVICE, from, size), true, stream}};
     const __typeof__(&on_copy_to_host_async) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(to, from, size, stream));
+    return leave_copy(&call, real(to, from, size, stream));
 }
 
 CUresult on_copy_from_array(void *to, CUarray from, size_t offset, size_t size)
 {
-    struct copy_call call = {.copy = to_host(to, CU_MEMORYTYPE_ARRAY, 0, size)};
+    struct hooked_copy call = {.copy.copy = to_host(to, CU_MEMORYTYPE_ARRAY, 0, size)};
     const __typeof__(&on_copy_from_array) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(to, from, offset, size));
+    return leave_copy(&call, real(to, from, offset, size));
 }
 
 CUresult on_copy_from_array_async(void *to, CUarray from, size_t offset, size_t size,
                                   CUstream stream)
 {
-    struct copy_call call = {.copy = to_host(to, CU_MEMORYTYPE_ARRAY, 0, size), true, stream};
+    if (!call_needs_detail)
+        return watched_forward(CALLER, (word)to, (word)from, offset, size, (word)stream, 0);
+    struct hooked_copy call = {
+        .copy = {.copy = to_host(to, CU_MEMORYTYPE_ARRAY, 0, size), true, stream}};
     const __typeof__(&on_copy_from_array_async) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(to, from, offset, size, stream));
+    return leave_copy(&call, real(to, from, offset, size, stream));
 }
 
 CUresult on_copy_2d(const CUDA_MEMCPY2D *copy)
 {
-    struct copy_call call = {.copy = from_2d(copy)};
+    struct hooked_copy call = {.copy.copy = from_2d(copy)};
     const __typeof__(&on_copy_2d) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(copy));
+    return leave_copy(&call, real(copy));
 }
 
 CUresult on_copy_2d_async(const CUDA_MEMCPY2D *copy, CUstream stream)
 {
-    struct copy_call call = {.copy = from_2d(copy), true, stream};
+    if (!call_needs_detail)
+        return watched_forward(CALLER, (word)copy, (word)stream, 0, 0, 0, 0);
+    struct hooked_copy call = {.copy = {.copy = from_2d(copy), true, stream}};
     const __typeof__(&on_copy_2d_async) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(copy, stream));
+    return leave_copy(&call, real(copy, stream));
 }
 
 CUresult on_copy_3d(const CUDA_MEMCPY3D *copy)
 {
-    struct copy_call call = {.copy = from_3d(copy)};
+    struct hooked_copy call = {.copy.copy = from_3d(copy)};
     const __typeof__(&on_copy_3d) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(copy));
+    return leave_copy(&call, real(copy));
 }
 
 CUresult on_copy_3d_async(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
-    struct copy_call call = {.copy = from_3d(copy), true, stream};
+    if (!call_needs_detail)
+        return watched_forward(CALLER, (word)copy, (word)stream, 0, 0, 0, 0);
+    struct hooked_copy call = {.copy = {.copy = from_3d(copy), true, stream}};
     const __typeof__(&on_copy_3d_async) real = enter_copy(&call, CALLER);
-    return copy_after(&call, real(copy, stream));
-}
-
-CUresult on_stream_wait(CUstream stream)
-{
-    struct call call;
-    const __typeof__(&on_stream_wait) real = hook_enter(&call, CALLER);
-    return wait_after(&call, real(stream));
-}
-
-CUresult on_event_wait(CUevent event)
-{
-    struct call call;
-    const __typeof__(&on_event_wait) real = hook_enter(&call, CALLER);
-    return wait_after(&call, real(event));
-}
-
-CUresult on_context_wait_v1(void)
-{
-    struct call call;
-    const __typeof__(&on_context_wait_v1) real = hook_enter(&call, CALLER);
-    return wait_after(&call, real());
-}
-
-CUresult on_context_wait(CUcontext context)
-{
-    struct call call;
-    const __typeof__(&on_context_wait) real = hook_enter(&call, CALLER);
-    return wait_after(&call, real(context));
+    return leave_copy(&call, real(copy, stream));
 }
 
 CUresult on_host_function(CUstream stream, CUhostFn function, void *data)
@@ -184,8 +188,11 @@ CUresult on_callback(CUstream stream, CUstreamCallback callback, void *data, uns
 static CUresult after_graph_read(const struct call *call, CUresult status,
                                  const CUgraphExec *executable, CUgraph graph)
 {
-    if (call->watched && status == CUDA_SUCCESS)
+    const struct process_state *process = status == CUDA_SUCCESS ? call_process(call) : NULL;
+    if (process) {
         graph_copies_read(*executable, graph);
+        suspects_note_graph(process, *executable, graph);
+    }
     return call_leave(call, status);
 }
 

@@ -11,9 +11,9 @@ static const struct hook *by_version(const char *name, int version, cuuint64_t f
 {
     const struct hook *found = NULL;
     for (const struct hook *hook = hooks; hook < hooks + HOOK_COUNT; hook++) {
-        if (hook_is_wanted(hook) && hook->version && hook->version <= version &&
-            strcmp(hook->name, name) == 0 &&
-            (!hook_is_per_thread(hook) || (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)))
+        if (hook->version && hook->version <= version && strcmp(hook->name, name) == 0 &&
+            hook_is_wanted(hook) &&
+            (!hook->is_per_thread || (flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)))
             found = hook;
     }
     return found;
@@ -41,8 +41,9 @@ static CUresult wrap(struct call *call, CUresult status, const char *name, void 
     const struct hook *hook =
         status == CUDA_SUCCESS && function && *function ? by_version(name, version, flags) : NULL;
     if (hook && version > HOOKS_CUDA_VERSION) {
+        const bool has_rules = !hook->is_watched;
         hook = by_address(name, *function);
-        if (!hook)
+        if (!hook && has_rules)
             judging_log_unchecked(
                 call->api,
                 "%s for CUDA %d.%d is newer than cuvet knows; its calls are passed "

@@ -80,6 +80,49 @@ cudaError_t on_runtime_set_device(int device)
     return runtime_leave(&call, real(device));
 }
 
+cudaError_t on_runtime_limit(enum cudaLimit limit, size_t value)
+{
+    struct runtime_call call = {0};
+    const __typeof__(&on_runtime_limit) real = runtime_enter(&call, CALLER);
+    return runtime_leave(&call, real(limit, value));
+}
+
+cudaError_t on_runtime_device_wait(void)
+{
+    struct runtime_call call = {0};
+    const __typeof__(&on_runtime_device_wait) real = runtime_enter(&call, CALLER);
+    return runtime_leave(&call, real());
+}
+
+cudaError_t on_runtime_stream_wait(cudaStream_t stream)
+{
+    struct runtime_call call = {0};
+    const __typeof__(&on_runtime_stream_wait) real = runtime_enter(&call, CALLER);
+    return runtime_leave(&call, real(stream));
+}
+
+cudaError_t on_runtime_event_wait(cudaEvent_t event)
+{
+    struct runtime_call call = {0};
+    const __typeof__(&on_runtime_event_wait) real = runtime_enter(&call, CALLER);
+    return runtime_leave(&call, real(event));
+}
+
+cudaError_t on_runtime_copy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind)
+{
+    struct runtime_call call = {0};
+    const __typeof__(&on_runtime_copy) real = runtime_enter(&call, CALLER);
+    return runtime_leave(&call, real(to, from, size, kind));
+}
+
+cudaError_t on_runtime_copy_to_symbol(const void *symbol, const void *from, size_t size,
+                                      size_t offset, enum cudaMemcpyKind kind)
+{
+    struct runtime_call call = {0};
+    const __typeof__(&on_runtime_copy_to_symbol) real = runtime_enter(&call, CALLER);
+    return runtime_leave(&call, real(symbol, from, size, offset, kind));
+}
+
 cudaError_t on_runtime_alloc(void **out, size_t size)
 {
     struct runtime_call call = {0};

@@ -3,6 +3,7 @@
 
 #include "policy/device/catalog.h"
 #include "policy/rules/launch_parts.h"
+#include "policy/rules/overflow.h"
 
 static int64_t static_part(const struct kernel_facts *kernel)
 {
@@ -62,6 +63,7 @@ static bool check_device_limit(const struct device *device, const struct kernel_
                      device->shared_opt_in, "%s ", verb);
     say_parts(verdict, kernel, dynamic);
     verdict_say(verdict, "; the limit is %" PRId64, device->shared_opt_in);
+    overflow_note(verdict, (uint64_t)dynamic);
     if (static_part(kernel) > device->shared_opt_in)
         verdict_fix(verdict, "declare less __shared__ memory for this architecture");
     else

@@ -1,6 +1,7 @@
 /* The rules on the shape of the grid and the block. */
 #include "policy/device/occupancy.h"
 #include "policy/rules/launch_parts.h"
+#include "policy/rules/overflow.h"
 
 static bool check_filled(const char *name, struct extent extent, struct verdicts *verdicts)
 {
@@ -12,8 +13,10 @@ static bool check_filled(const char *name, struct extent extent, struct verdicts
                          "%s.%c is 0; unless this launch is checked, its error stays pending and "
                          "will surface at a later call",
                          name, "xyz"[axis]);
-        verdict_fix(verdict, "skip the launch when the input is empty; without the source, do not "
-                             "pass this program an empty input");
+        verdict_fix(verdict,
+                    "skip the launch when the input is empty; without the source, do not "
+                    "pass this program an empty input. If the input is not empty, the size "
+                    "overflowed to 0 in 32 bits, or a division rounded it down");
         return false;
     }
     return true;
@@ -86,6 +89,7 @@ bool rule_block_too_large(const struct launch_case *at, struct verdicts *verdict
                                device->threads_per_block);
     if (!verdict)
         return true;
+    overflow_note(verdict, (uint64_t)verdict->actual);
     if (threads <= device->threads_per_block)
         verdict_fix(verdict, "put this dimension on block.x, which allows %" PRId64, limits[0]);
     else

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "policy/base/words.h"
+#include "policy/rules/overflow.h"
 
 static const char *kind_name(enum memory_kind kind)
 {
@@ -22,6 +23,7 @@ static void judge_capacity(const struct device *device, const char *what, int64_
         verdicts, RULE_ALLOC_TOO_LARGE, CUDA_ERROR_OUT_OF_MEMORY, size, device->total_memory,
         "%s of %s memory is asked for; the device has %s in all", words_size((uint64_t)size).text,
         what, words_size((uint64_t)device->total_memory).text);
+    overflow_note(verdict, (uint64_t)size);
     verdict_fix(verdict, "freeing memory cannot help: check how the size is computed, work in "
                          "smaller pieces, or use a larger GPU");
 }
@@ -58,9 +60,11 @@ void memory_judge_failure(const struct device *device, enum memory_kind kind, ui
     if (on_device) {
         verdict_say(verdict, "; this process holds %s of the device's %s", words_size(live).text,
                     words_size((uint64_t)device->total_memory).text);
+        overflow_note(verdict, size);
         verdict_fix(verdict, "unless the program frees a cache and retries, lower its batch size, "
                              "or see with nvidia-smi who else holds memory");
     } else {
+        overflow_note(verdict, size);
         verdict_fix(verdict, "ask for less at a time, and check the machine's free memory");
     }
 }

@@ -48,8 +48,13 @@ bool severity_find(const char *name, enum severity *severity, struct error *erro
 
 const char *rule_group_name(enum rule_group group)
 {
-    static const char *const names[] = {"Launch",  "Memory", "Code",
-                                        "Atomics", "Advice", "cuvet's own limits"};
+    static const char *const names[] = {"Launch",
+                                        "Memory",
+                                        "Code",
+                                        "Atomics",
+                                        "Crashes, hangs and capture",
+                                        "Advice",
+                                        "cuvet's own limits"};
     return names[group];
 }
 

@@ -22,6 +22,7 @@ enum rule_group {
     GROUP_MEMORY,
     GROUP_CODE,
     GROUP_ATOMICS,
+    GROUP_FAILURES,
     GROUP_ADVICE,
     GROUP_OWN_LIMITS,
     GROUP_COUNT
@@ -35,7 +36,10 @@ enum rule_trait {
     /* It holds for all of a module's kernels alike, so an audit reports it once. */
     TRAIT_WHOLE_MODULE = 4,
     /* A count that a dry run did not compute, and that was read as 0, can break it. */
-    TRAIT_FROM_ZERO = 8
+    TRAIT_FROM_ZERO = 8,
+    /* The driver lets the launch through, and the kernel may then crash; or may never end. */
+    TRAIT_MAY_CRASH = 1 << 8,
+    TRAIT_MAY_HANG = 1 << 9
 };
 
 enum severity {

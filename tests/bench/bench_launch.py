@@ -53,6 +53,9 @@ def within_one_process() -> None:
         ("10,000 kernels at random", CUVET, "1 10000 1000 shuffled"),
         ("system-scope atomic, one pointer", CUVET, "1 1 200 pointers"),
         ("the same refused launch", CUVET, "1 1 4000 bad"),
+        ("a launch and a wait for it", CUVET, "1 1 300 waits"),
+        ("the same, with --hang-timeout", [*CUVET, "--hang-timeout=60"], "1 1 300 waits"),
+        ("a copy of four bytes", CUVET, "1 1 600 copies"),
         ("control: shared runtime, no cuvet", [], f"1 1 1000 good {both}"),
         ("shared runtime", CUVET, f"1 1 1000 good {both}"),
     ):

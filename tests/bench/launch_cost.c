@@ -3,7 +3,9 @@
  * hooked function and once through the driver's own, so that both meet the same clocks and the same
  * neighbours. Prints the nanoseconds a launch of each pair: "BARE HOOKED".
  *
- * Usage: launch_cost THREADS KERNELS PAIRS good|shuffled|bad|pointers [RUNTIME COPY]
+ * Usage: launch_cost THREADS KERNELS PAIRS good|shuffled|bad|pointers|waits|copies [RUNTIME COPY]
+ *
+ * `waits` times a launch and a wait for it. `copies` times a copy of four bytes to the device.
  *
  * Given a shared runtime and a copy of its file, it times cudaLaunchKernel instead, which passes
  * two hooks. The copy is opened with RTLD_DEEPBIND, so that it passes none.
@@ -25,6 +27,8 @@ enum {
 
 static PFN_cuLaunchKernel_v4000 ways[2];
 static cudaError_t (*runtime_ways[2])(const void *, dim3, dim3, void **, size_t, CUstream);
+static PFN_cuStreamSynchronize_v2000 wait_ways[2];
+static PFN_cuMemcpyHtoDAsync_v3020 copy_ways[2];
 static CUcontext context;
 static CUfunction *kernels;
 static size_t kernel_count, pairs;
@@ -44,9 +48,12 @@ static double now(void)
 static bool launch(size_t way, CUfunction kernel, dim3 grid, CUstream stream)
 {
     void *arguments[] = {&block};
+    if (copy_ways[way])
+        return !copy_ways[way](block, &grid_y, sizeof grid_y, stream);
     if (runtime_ways[way])
         return !runtime_ways[way](kernel, grid, (dim3){32, 1, 1}, arguments, 0, stream);
-    return !ways[way](kernel, grid.x, grid.y, 1, 32, 1, 1, 0, stream, arguments, NULL);
+    return !ways[way](kernel, grid.x, grid.y, 1, 32, 1, 1, 0, stream, arguments, NULL) &&
+           (!wait_ways[way] || !wait_ways[way](stream));
 }
 
 static void *work(void *index)
@@ -137,6 +144,12 @@ int main(int argc, char **argv)
     if (getenv("LD_PRELOAD") && ways[0] == ways[1])
         return 1;
 
+    for (size_t way = 0; way < 2; way++) {
+        if (strcmp(argv[4], "waits") == 0)
+            wait_ways[way] = (way ? dlsym : plain_dlsym)(driver, "cuStreamSynchronize");
+        if (strcmp(argv[4], "copies") == 0)
+            copy_ways[way] = (way ? dlsym : plain_dlsym)(driver, "cuMemcpyHtoDAsync_v2");
+    }
     if (argc == 7)
         open_runtimes(argv[5], argv[6]);
     cuDevicePrimaryCtxRetain(&context, 0);

@@ -57,8 +57,8 @@ def test_beside_nsight_compute(name, tmp_path):
 
 def test_an_earlier_kernels_fault_blames_no_later_kernel():
     result = vet(program("faults_static13"), "stray-write", "grid=1", "bounded=1")
-    finding = result.finding("unexplained-failure")
-    assert finding["kernel"] is None and "ran earlier" in finding["fix"]
+    assert rules(result) == ["kernel-fault"]
+    assert "plain" in result.finding("kernel-fault")["suspects"][-1]
 
 
 def test_a_profiler_takes_cupti_over():

@@ -59,3 +59,13 @@ def test_a_fault_in_python_names_its_line():
     result = vet(sys.executable, "-c", f"import cupy\n{kernel}((1, 70000), (32,), ())")
     stack = result.finding("grid-too-large")["stack"]
     assert ("<string>", 2) in [(frame["file"], frame["line"]) for frame in stack]
+
+
+def test_a_crash_in_pytorch_names_its_kernel_and_line():
+    workload("training")
+    lines = ["import torch", "x = torch.ones(9, device='cuda')", "i = torch.tensor([99]).cuda()"]
+    result = vet(sys.executable, "-c", "\n".join([*lines, "y = x[i]", "y.cpu()"]))
+    assert rules(result) == ["kernel-fault"]
+    fault = result.finding("kernel-fault")
+    assert "index" in fault["suspects"][0] or "gather" in fault["suspects"][0]
+    assert fault["suspect_launches"][0]["site"].endswith("<string>:4")

@@ -35,7 +35,8 @@ def rules(result):
 def test_arrays_answer_as_a_gpu_does(name, part):
     result = dry_run("h200", program(name), part)
     assert_as_stated(result)
-    assert rules(result) == []
+    # These parts also make a copy and a surface that are not valid, on purpose.
+    assert rules(result) == ([] if part == "shapes" else ["unexplained-failure"])
 
 
 @pytest.mark.parametrize("name", ARRAYS)
@@ -92,7 +93,8 @@ def test_an_array_takes_device_memory():
 def test_features_answer_as_a_gpu_does(part):
     result = dry_run("h200", program("standin_features"), part)
     assert_as_stated(result)
-    assert rules(result) == (["launch-bounds"] if part == "linker" else [])
+    on_purpose = {"linker": ["launch-bounds"], "conditional": ["unexplained-failure"]}
+    assert rules(result) == on_purpose.get(part, [])
 
 
 @pytest.mark.parametrize("device", ["t4", "h100"])

@@ -55,6 +55,23 @@ def test_another_thread_lowers_the_limit():
     message = result.finding("shared-memory-opt-in")["message"]
     assert "set to 4, lowered by thread" in message and "cudaFuncSetAttribute" in message
     assert f"thread {result.summary['pid']} " not in message
+    assert "race" in result.finding("shared-memory-opt-in")["fix"]
+
+
+def test_a_thread_that_lowers_its_own_limit_is_no_race():
+    result = faults("a100", "tile=1024", "opt-in=4", "tile=1024")
+    assert "race" not in result.finding("shared-memory-opt-in")["fix"]
+
+
+def test_sizes_that_wrapped_in_32_bits():
+    held, wrapped = f"malloc={12 << 30}", 2**32 - 3072
+    failed = faults("t4", held, f"malloc={wrapped}").finding("alloc-failed")
+    assert "-3072" in failed["message"] and failed["fix"].startswith("look for an overflow")
+    scaled = faults("t4", f"malloc={wrapped * 8}").finding("alloc-too-large")
+    assert "-3072 elements of 8 bytes" in scaled["message"]
+    assert "-3072" in faults("t4", f"tile={wrapped}").finding("shared-memory-limit")["message"]
+    assert "overflow" not in faults("t4", held, f"malloc={2**32}").finding("alloc-failed")["fix"]
+    assert "overflow" in faults("t4", "grid=0").finding("empty-launch")["fix"]
 
 
 def test_size_that_went_negative():

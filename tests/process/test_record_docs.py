@@ -15,7 +15,9 @@ FIXTURE = ROOT / "tests/data/schema1.jsonl"
 LATER_FIXTURES = sorted(ROOT.glob("tests/data/schema1_*.jsonl"))
 STRING = r'("(?:[^"\\]|\\.)*")'
 ROW = rf"^RULE\(\w+,\s*{STRING},\s*(\w+),\s*(\w+),[\w\s|]+,\s*{STRING},\s*{STRING}\)"
-GROUPS = {name: name.title() for name in ("LAUNCH", "MEMORY", "CODE", "ATOMICS", "ADVICE")}
+GROUPS = {name: name.title() for name in ("LAUNCH", "MEMORY", "CODE", "ATOMICS")}
+GROUPS["FAILURES"] = "Crashes, hangs and capture"
+GROUPS["ADVICE"] = "Advice"
 GROUPS["OWN_LIMITS"] = "cuvet's own limits"
 INTRODUCTION = """\
 # Rules

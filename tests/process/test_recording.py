@@ -187,8 +187,8 @@ def test_without_record_a_look_up_gets_the_drivers_own_function(pretender):
     script = """
 from ctypes import *
 cu, found = CDLL("libcuda.so.1"), c_void_p()
-cu.cuGetProcAddress(b"cuStreamSynchronize", byref(found), 12000, c_uint64(0))
-for address in (found, cast(cu.cuMemcpyDtoH_v2, c_void_p)):
+cu.cuGetProcAddress(b"cuLaunchHostFunc", byref(found), 12000, c_uint64(0))
+for address in (found, cast(cu.cuStreamAddCallback, c_void_p)):
     info = (c_char_p * 4)()
     CDLL(None).dladdr(address, info)
     print(info[0].decode())

@@ -182,14 +182,14 @@ def test_no_driver_under_a_shared_runtime():
 
 
 def test_exports_are_those_of_the_table():
-    table = (ROOT / "hooks/hooks.def").read_text()
+    table = "".join(path.read_text() for path in (ROOT / "hooks").glob("*.def"))
     expected = {"dlsym", "_exit", "_Exit", "__asan_default_options", "cuvet_dry_run_trouble"}
     expected |= {
         f"cuvet_dry_run_{news}" for news in ("read", "peak", "type", "unjudged", "verdicts")
     }
     for kind, words in re.findall(r"^([A-Z_]+)\((.*)\)$", table, re.M):
         twins = ("", "_ptsz") if "STREAMED" in kind else ("",)
-        if kind == "RECORDED_AS":
+        if kind.endswith("_AS"):
             suffix, words = words.split(", ", 1)
             twins = ("", suffix)
         library, symbol = words.split(", ")[:2] if kind == "LINKED" else ("cudart", words)

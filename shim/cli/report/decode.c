@@ -17,6 +17,7 @@ struct decoder {
     size_t cell_capacity;
     struct launch launch;
     struct frame frames[LOG_MAX_FRAMES];
+    struct suspect suspects[MOST_SUSPECTS];
     struct text message;
     struct memory_record memory;
 };
@@ -133,6 +134,28 @@ static size_t read_stack(struct json_object *object, struct frame *frames, size_
     return depth;
 }
 
+static struct suspect_list read_suspects(struct json_object *object, struct suspect *suspects)
+{
+    const struct json_object *names = json_member(object, "suspects", json_type_array);
+    const struct json_object *launches = json_member(object, "suspect_launches", json_type_array);
+    size_t count = 0;
+    for (size_t i = 0; i < length_of(names) && count < MOST_SUSPECTS; i++) {
+        struct suspect suspect = {.kernel =
+                                      json_string_at(json_object_array_get_idx(names, i), NULL)};
+        if (i < length_of(launches)) {
+            struct json_object *launch = json_object_array_get_idx(launches, i);
+            extent_at(launch, "grid", &suspect.launch.grid);
+            extent_at(launch, "block", &suspect.launch.block);
+            suspect.launch.shared = count_at(launch, "shared");
+            suspect.launch.graph_node = flag_at(launch, "in_graph");
+            suspect.site = json_string_at(launch, "site");
+        }
+        if (suspect.kernel)
+            suspects[count++] = suspect;
+    }
+    return (struct suspect_list){names ? suspects : NULL, count};
+}
+
 /* A rule of a later version keeps its severity, so that it still fails a run. */
 static void read_rule(struct decoder *decoder, struct finding *finding)
 {
@@ -175,6 +198,8 @@ static void read_finding(struct decoder *decoder, struct log_record *record)
                          .message = json_string_at(root, "message"),
                          .effect = json_string_at(root, "effect"),
                          .fix = json_string_at(root, "fix"),
+                         .driver_log = json_string_at(root, "driver_log"),
+                         .suspects = read_suspects(root, decoder->suspects),
                          .stack = decoder->frames,
                          .stack_depth = read_stack(root, decoder->frames, LOG_MAX_FRAMES)};
     read_rule(decoder, &record->finding);

@@ -102,6 +102,7 @@ struct options {
     char *log_file;
     enum log_format format;
     int32_t summary_interval; /* seconds; 0 for none */
+    int32_t hang_timeout;     /* likewise */
     enum static_runtime static_runtime;
     char *cupti;
     char *ptx_compiler;           /* an absolute path, or "off" */

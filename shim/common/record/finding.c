@@ -20,7 +20,7 @@ struct finding finding_of(const struct verdict *verdict)
 struct finding_block {
     struct finding finding;
     struct launch launch;
-    struct frame frames[]; /* and after them the strings */
+    struct frame frames[]; /* and after them the suspects, and then the strings */
 };
 
 /* With a NULL `room`, only counts. */
@@ -32,11 +32,13 @@ static size_t move_string(const char **string, char *room, size_t used)
     return used + size;
 }
 
-static size_t move_strings(struct finding *finding, struct frame *frames, char *room)
+static size_t move_strings(struct finding *finding, struct frame *frames, struct suspect *suspects,
+                           char *room)
 {
-    const char **strings[] = {
-        &finding->device, &finding->kernel, &finding->symbol,  &finding->object, &finding->source,
-        &finding->api,    &finding->test,   &finding->message, &finding->effect, &finding->fix};
+    const char **strings[] = {&finding->device, &finding->kernel,    &finding->symbol,
+                              &finding->object, &finding->source,    &finding->api,
+                              &finding->test,   &finding->message,   &finding->effect,
+                              &finding->fix,    &finding->driver_log};
     size_t used = 0;
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         used = move_string(strings[i], room, used);
@@ -48,18 +50,28 @@ static size_t move_strings(struct finding *finding, struct frame *frames, char *
         if (frames)
             frames[i] = frame;
     }
+    for (size_t i = 0; i < finding->suspects.count; i++) {
+        struct suspect suspect = finding->suspects.items[i];
+        used = move_string(&suspect.kernel, room, used);
+        used = move_string(&suspect.site, room, used);
+        if (suspects)
+            suspects[i] = suspect;
+    }
     return used;
 }
 
 struct finding *finding_copy(const struct finding *finding, size_t *bytes)
 {
     struct finding copy = *finding;
-    const size_t fixed = sizeof(struct finding_block) + copy.stack_depth * sizeof(struct frame);
-    const size_t size = fixed + move_strings(&copy, NULL, NULL);
+    const size_t fixed = sizeof(struct finding_block) + copy.stack_depth * sizeof(struct frame) +
+                         copy.suspects.count * sizeof(struct suspect);
+    const size_t size = fixed + move_strings(&copy, NULL, NULL, NULL);
     struct finding_block *block = malloc(size);
     if (!block)
         return NULL;
-    move_strings(&copy, block->frames, (char *)block + fixed);
+    struct suspect *suspects = (void *)(block->frames + copy.stack_depth);
+    move_strings(&copy, block->frames, suspects, (char *)block + fixed);
+    copy.suspects.items = copy.suspects.items ? suspects : NULL;
     copy.stack = copy.stack_depth ? block->frames : NULL;
     if (copy.launch) {
         block->launch = *copy.launch;

@@ -18,6 +18,22 @@ struct frame {
     int64_t offset;
 };
 
+/* A kernel that was in flight at a crash or a hang. */
+struct suspect {
+    const char *kernel;   /* demangled */
+    struct launch launch; /* its last; the grid is zeros if that is not known */
+    const char *site;     /* "from main() at app.cu:12", or NULL */
+};
+
+enum {
+    MOST_SUSPECTS = 64
+};
+
+struct suspect_list {
+    const struct suspect *items; /* newest first; NULL in a finding of another kind */
+    size_t count;
+};
+
 struct finding {
     enum rule_id rule;
     enum severity severity;
@@ -37,6 +53,8 @@ struct finding {
     const char *message;
     const char *effect;
     const char *fix;
+    const char *driver_log; /* what the driver itself says of the call */
+    struct suspect_list suspects;
     const struct frame *stack; /* innermost first */
     size_t stack_depth;
 };

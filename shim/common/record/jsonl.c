@@ -95,6 +95,32 @@ static void put_fix(struct json_writer *json, const struct finding *finding)
     jw_take(json, "fix", &fix);
 }
 
+static void put_suspects(struct json_writer *json, struct suspect_list suspects)
+{
+    if (!suspects.items) {
+        jw_null(json, "suspects");
+        jw_null(json, "suspect_launches");
+        return;
+    }
+    jw_open(json, "suspects", '[');
+    for (size_t i = 0; i < suspects.count; i++)
+        jw_string(json, NULL, suspects.items[i].kernel);
+    jw_close(json, ']');
+    jw_open(json, "suspect_launches", '[');
+    for (size_t i = 0; i < suspects.count; i++) {
+        const struct launch *launch = &suspects.items[i].launch;
+        const bool is_known = extent_given(launch->grid);
+        jw_open(json, NULL, '{');
+        put_extent(json, "grid", is_known ? &launch->grid : NULL);
+        put_extent(json, "block", is_known ? &launch->block : NULL);
+        put_natural(json, "shared", is_known ? (int64_t)launch->shared : UNKNOWN);
+        jw_flag(json, "in_graph", launch->graph_node);
+        jw_string(json, "site", suspects.items[i].site);
+        jw_close(json, '}');
+    }
+    jw_close(json, ']');
+}
+
 void jsonl_finding(struct json_writer *json, const struct finding *finding)
 {
     const uint64_t identity = identity_of(finding);
@@ -118,6 +144,8 @@ void jsonl_finding(struct json_writer *json, const struct finding *finding)
     jw_string(json, "message", finding->message);
     jw_string(json, "effect", finding->effect);
     put_fix(json, finding);
+    jw_string(json, "driver_log", finding->driver_log);
+    put_suspects(json, finding->suspects);
     jsonl_stack(json, finding->stack, finding->stack_depth);
 }
 

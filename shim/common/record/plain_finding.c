@@ -12,7 +12,8 @@ enum {
     KERNEL_WIDTH = 100,
     FUNCTION_WIDTH = 60,
     LONGEST_DIFFERENCE = 32, /* that is put inside a sentence, once for each device */
-    SHOWN_CALLERS = 4
+    SHOWN_CALLERS = 4,
+    SHOWN_SUSPECTS = 8
 };
 
 void plain_frame(struct text *out, const struct frame *frame)
@@ -358,6 +359,27 @@ static void put_place(struct text *out, struct finding_group group)
         put_other_frames(out, first, site);
 }
 
+static void put_suspects(struct text *out, struct suspect_list suspects)
+{
+    for (size_t i = 0; i < suspects.count && i < SHOWN_SUSPECTS; i++) {
+        const struct suspect *suspect = &suspects.items[i];
+        put_label(out, "suspect");
+        short_name(out, suspect->kernel, FUNCTION_WIDTH);
+        if (extent_given(suspect->launch.grid)) {
+            text_puts(out, " ");
+            put_launch(out, &suspect->launch);
+        }
+        text_puts(out, suspect->launch.graph_node ? " in a graph" : "");
+        put(out, ", ", suspect->site);
+        text_puts(out, "\n");
+    }
+    if (suspects.count > SHOWN_SUSPECTS) {
+        put_label(out, "");
+        text_printf(out, "and %zu earlier ones, which --format jsonl lists\n",
+                    suspects.count - SHOWN_SUSPECTS);
+    }
+}
+
 static void put_repeat(struct text *out, const struct record_style *style,
                        struct finding_group group)
 {
@@ -383,7 +405,9 @@ void plain_findings(struct text *out, const struct record_style *style, struct f
     }
     put_headline(out, style, group);
     put_place(out, group);
+    put_suspects(out, first->suspects);
     plain_line(out, "test", first->test);
+    plain_line(out, "driver", first->driver_log);
     put_sentence(out, "effect", group, effect_of);
     put_sentence(out, "fix", group, fix_of);
     plain_line(out, "note", finding_caveat(first));

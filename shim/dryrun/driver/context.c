@@ -1,6 +1,7 @@
 #include "shim/dryrun/driver/context.h"
 
 #include "policy/base/array.h"
+#include "policy/rules/context_limit.h"
 
 static _Thread_local struct weak stack[32];
 static _Thread_local size_t depth;
@@ -313,8 +314,11 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
     const CUresult status = context_current(&context) ?: require(limit < CU_LIMIT_MAX);
     if (status)
         return status;
-    if (limit == CU_LIMIT_STACK_SIZE && value > (size_t)context->gpu->shown.local_per_thread)
-        return CUDA_ERROR_INVALID_VALUE;
+    static struct verdicts verdicts; /* under the lock, and too large for the stack */
+    verdicts.count = 0;
+    context_limit_judge(&context->gpu->shown, (int32_t)limit, value, UNKNOWN, &verdicts);
+    if (verdicts.count)
+        return (CUresult)verdicts_status(&verdicts);
     context->limits[limit] = value;
     update_overhead(context);
     return CUDA_SUCCESS;

@@ -30,7 +30,9 @@ struct runtime_call {
 
 /* NVIDIA's code lies between one hook and the next, so this cannot be passed as an argument. */
 struct calls_in_progress {
-    bool in_hook; /* a driver hook is watching a call */
+    bool in_hook;      /* a driver hook is watching a call */
+    bool is_explained; /* a finding says why that call failed, or none is wanted */
+    const char *api;   /* its name, unless it is a warm launch; NULL between calls */
     struct runtime_call *runtime;
 };
 
@@ -56,15 +58,29 @@ enum answer {
 static inline struct call call_enter(const char *api, const void *caller)
 {
     const bool watched = !calls_in_progress.in_hook && registry_usable();
-    if (watched)
+    if (watched) {
         calls_in_progress.in_hook = true;
+        calls_in_progress.is_explained = false;
+        calls_in_progress.api = api;
+    }
     return (struct call){api, caller, calls_in_progress.runtime, watched, CUDA_SUCCESS};
 }
 
+/* Is told of every watched call that fails, just before it is left. NULL until CUDA has started. */
+typedef void failure_observer(const struct call *call, CUresult status);
+extern HIDDEN failure_observer *_Atomic call_on_failure;
+
+/* Whether --record or --hang-timeout needs to see waits and copies that succeed. */
+extern HIDDEN _Atomic bool call_needs_detail;
+
 static inline CUresult call_leave(const struct call *call, CUresult status)
 {
-    if (call->watched)
-        calls_in_progress.in_hook = false;
+    if (!call->watched)
+        return status;
+    if (status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_READY && call_on_failure)
+        call_on_failure(call, status);
+    calls_in_progress.in_hook = false;
+    calls_in_progress.api = NULL;
     return status;
 }
 
@@ -73,7 +89,8 @@ static inline enum answer call_refuse_if(struct call *call, int32_t status)
 {
     if (!status)
         return ANSWER_FORWARD;
-    call->refusal = call_leave(call, (CUresult)status);
+    call_leave(call, CUDA_SUCCESS);
+    call->refusal = (CUresult)status;
     return ANSWER_REFUSE;
 }
 

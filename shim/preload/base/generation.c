@@ -1,3 +1,3 @@
 #include "shim/preload/base/generation.h"
 
-_Atomic uint64_t cache_generation = 1;
+struct shared_counts shared_counts = {1, 1};

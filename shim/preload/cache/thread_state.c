@@ -40,6 +40,7 @@ static void thread_end(void *ending)
 {
     struct thread_state *thread = ending;
     this_thread = NULL;
+    launch_history_release(thread->history);
     if (!registry_usable())
         return;
     registry_lock();
@@ -57,12 +58,15 @@ static struct thread_state *thread_begin(void)
 {
     struct thread_state *thread = aligned_alloc(_Alignof(struct thread_state), sizeof *thread);
     struct kernel_table kernels;
-    if (!thread || !kernel_table_open(&kernels)) {
+    struct launch_history *history = launch_history_take();
+    if (!thread || !history || !kernel_table_open(&kernels)) {
+        launch_history_release(history);
         free(thread);
         log_out_of_memory();
         return NULL;
     }
-    *thread = (struct thread_state){.kernels = kernels};
+    *thread = (struct thread_state){
+        .kernels = kernels, .newest = launch_history_newest(history), .history = history};
     registry_lock();
     DL_APPEND(threads, thread);
     if (!has_key)
@@ -79,7 +83,7 @@ struct thread_state *thread_get(void)
     if (!this_thread)
         this_thread = thread_begin();
     struct thread_state *thread = this_thread;
-    const uint64_t generation = atomic_load(&cache_generation);
+    const uint64_t generation = atomic_load(&shared_counts.cache_generation);
     if (thread && thread->generation != generation) {
         empty_cache(thread);
         drop_parents_counts(thread); /* a fork invalidates the caches too */

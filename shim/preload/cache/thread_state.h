@@ -5,6 +5,7 @@
 #include "shim/preload/base/thread_local.h"
 #include "shim/preload/cache/kernel_state.h"
 #include "shim/preload/cache/kernel_table.h"
+#include "shim/preload/cache/recent_launches.h"
 
 enum counter {
     COUNT_LAUNCHES,
@@ -25,13 +26,17 @@ struct thread_state {
     struct kernel_table kernels;            /* it owns their states */
     int32_t device;                         /* the current context's, or DEVICE_UNKNOWN */
     bool has_one_gpu;                       /* so no change of context can change the device */
+    struct recent_launch *newest;           /* in `history` */
     _Atomic uint64_t counts[COUNTER_COUNT]; /* written only by this thread */
     const void *context;                    /* the last one made current, or NULL if unknown */
     _Atomic uint32_t counted_in;            /* the fork_generation() that the counts belong to */
+    struct launch_history *history;
     struct runtime_refusal runtime_refusal;
     bool lookup_explained; /* CUDA 13 could not load the kernel that it will now try to launch */
     struct thread_state *prev, *next;
 };
+
+_Static_assert(offsetof(struct thread_state, counts[COUNT_LAUNCHES]) < 64, "see above");
 
 /* NULL until thread_get(). Its cache is out of date unless `generation` is current. */
 extern THREAD_LOCAL struct thread_state *this_thread;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "shim/preload/cache/thread_state.h"
+#include "shim/preload/calls/failures.h"
 #include "shim/preload/calls/memory_use.h"
 #include "shim/preload/calls/pointers.h"
 #include "shim/preload/calls/refusal.h"
@@ -100,6 +101,8 @@ enum answer allocation_before(struct allocation_call *call)
     const int32_t refusal =
         judging_before_call(process, &subject, call->device, count, judge_request, call);
     note_refusal(call, (CUresult)refusal);
+    if (refusal)
+        failures_note_allocation(call->size, false);
     return call_refuse_if(&call->call, refusal);
 }
 
@@ -180,11 +183,25 @@ static void track(const struct allocation_call *call, const void *result)
         judge_peak(process, &call->call, block.device);
 }
 
+/* PyTorch and NCCL learn if a kind of shareable handle works by asking for memory with one. */
+static bool is_probe(const struct allocation_call *call, CUresult status)
+{
+    return call->source == SOURCE_PHYSICAL &&
+           (status == CUDA_ERROR_NOT_PERMITTED || status == CUDA_ERROR_NOT_SUPPORTED);
+}
+
 CUresult allocation_after(struct allocation_call *call, CUresult status, const void *start)
 {
-    if (call->process && call->size && status == CUDA_SUCCESS)
+    if (!call->process || !call->size)
+        return call_leave(&call->call, status);
+    if (status == CUDA_SUCCESS || status == CUDA_ERROR_OUT_OF_MEMORY ||
+        failure_kind_of((int32_t)status) == FAILURE_CAPTURE)
+        failures_note_allocation(call->size, status == CUDA_SUCCESS);
+    if (status == CUDA_SUCCESS)
         track(call, start);
-    else if (call->process && call->size)
+    else if (is_probe(call, status))
+        calls_in_progress.is_explained = true;
+    else if (refusal_is_own_fault((int32_t)status))
         explain_failure(call, status);
     return call_leave(&call->call, status);
 }

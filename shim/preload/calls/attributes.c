@@ -69,7 +69,8 @@ enum answer attribute_before(struct attribute_call *call)
     return call_refuse_if(&call->call, refusal);
 }
 
-static void note_setter(const struct attribute_call *call, struct loaded_kernel *kernel)
+static void note_setter(const struct attribute_call *call, struct loaded_kernel *kernel,
+                        int64_t from)
 {
     struct limit_setter *setter = malloc(sizeof *setter);
     if (!setter)
@@ -81,9 +82,11 @@ static void note_setter(const struct attribute_call *call, struct loaded_kernel 
     object_at(caller, &object);
     const char *slash = strrchr(object.name, '/');
     setter->bytes = call->value;
-    snprintf(setter->who, sizeof setter->who, "thread %ld (%s), calling %s from %s+0x%" PRIxPTR,
-             syscall(SYS_gettid), name, call_api(&call->call), slash ? slash + 1 : "the program",
-             caller - object.bias);
+    setter->from = from;
+    setter->thread = syscall(SYS_gettid);
+    snprintf(setter->who, sizeof setter->who,
+             "thread %" PRId64 " (%s), calling %s from %s+0x%" PRIxPTR, setter->thread, name,
+             call_api(&call->call), slash ? slash + 1 : "the program", caller - object.bias);
     registry_lock();
     struct limit_setter *old = kernel->setter;
     kernel->setter = setter;
@@ -97,8 +100,9 @@ static void after_opt_in(const struct process_state *process, const struct attri
     struct loaded_kernel *kernel = state->info.kernel;
     struct kernel_facts before = state->code[JUDGED_RUNNING].facts;
     before.dynamic_shared_limit = atomic_exchange(&kernel->last_limit, call->value);
-    if (call->value < launch_shared_limit(&process->gpus[state->device].real, &before))
-        note_setter(call, kernel);
+    const int64_t old_limit = launch_shared_limit(&process->gpus[state->device].real, &before);
+    if (call->value < old_limit)
+        note_setter(call, kernel, old_limit);
 }
 
 static void explain_refusal(const struct process_state *process, const struct attribute_call *call,
@@ -149,6 +153,22 @@ CUresult attribute_after(struct attribute_call *call, CUresult status)
     return call_leave(&call->call, status);
 }
 
+static void blame_setter(const struct limit_setter *setter, const struct kernel_facts *facts,
+                         struct verdict *verdict)
+{
+    verdict_say(verdict, ", lowered by %s", setter->who);
+    const int64_t needed = verdict->actual - max64(facts->static_shared, 0);
+    if (setter->thread == syscall(SYS_gettid) || setter->from < needed)
+        return;
+    verdict->fix[0] = '\0';
+    verdict_fix(
+        verdict,
+        "this is a race: the limit belongs to the kernel, and another thread lowered it from "
+        "%" PRId64 " before this launch. Opt in once, to the largest size that any thread "
+        "needs; or run with --repair shared-memory-opt-in",
+        setter->from);
+}
+
 void attributes_name_setter(struct loaded_kernel *kernel, const struct kernel_facts *facts,
                             struct verdicts *verdicts)
 {
@@ -157,7 +177,7 @@ void attributes_name_setter(struct loaded_kernel *kernel, const struct kernel_fa
             continue;
         registry_lock();
         if (kernel->setter && kernel->setter->bytes == facts->dynamic_shared_limit)
-            verdict_say(&verdicts->items[i], ", lowered by %s", kernel->setter->who);
+            blame_setter(kernel->setter, facts, &verdicts->items[i]);
         registry_unlock();
     }
 }

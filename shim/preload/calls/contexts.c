@@ -1,6 +1,7 @@
 #include "shim/preload/calls/contexts.h"
 
 #include "shim/preload/cache/thread_state.h"
+#include "shim/preload/calls/failures.h"
 #include "shim/preload/calls/start_record.h"
 #include "shim/preload/registry/handles.h"
 #include "shim/preload/registry/memory_map.h"
@@ -22,6 +23,7 @@ static void forget(CUcontext context)
     if (context) {
         handles_drop_context(context);
         memory_map_drop_context(context);
+        failures_after_reset();
     }
 }
 

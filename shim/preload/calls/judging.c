@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "shim/preload/base/call.h"
+#include "shim/preload/calls/likely_causes.h"
 #include "shim/preload/log/folding.h"
 #include "shim/preload/log/log.h"
 #include "shim/preload/results/dry_run.h"
@@ -16,6 +18,10 @@ static const char *effect_of(const struct subject *subject, enum device_role rol
                                : NULL;
     if (role == ROLE_SIMULATED && verdict->status && launch && subject->too_late)
         return "that device would refuse the launch; it ran here, as its PTX was not yet compiled";
+    if (verdict->rule == RULE_KERNEL_FAULT)
+        return "the context is lost: this call and all later ones fail, through no fault of theirs";
+    if (verdict->rule == RULE_CAPTURE_INVALID)
+        return "the call failed, and the capture gives no graph";
     if (verdict->status && !launch)
         return "the call failed";
     if (verdict->status)
@@ -44,6 +50,28 @@ static struct verdict *reword_for_targets(const struct verdict *verdict,
     return copy;
 }
 
+static _Atomic bool saw_late_node;
+
+bool judging_saw_late_node(void)
+{
+    return saw_late_node;
+}
+
+/* Notes what the verdict explains, so that the failures that follow from it get no finding. */
+static void note_consequences(const struct subject *subject, enum device_role role,
+                              const struct verdict *verdict)
+{
+    if (verdict->status)
+        calls_in_progress.is_explained = true;
+    if (verdict->status || role != ROLE_RUNNING)
+        return;
+    if (subject->launch && subject->launch->graph_node &&
+        rules[verdict->rule].traits & TRAIT_LATE_IN_GRAPH)
+        saw_late_node = true;
+    if (subject->symbol)
+        likely_causes_note(subject->symbol, verdict);
+}
+
 int32_t judging_log(const struct subject *subject, struct judged_device judged,
                     const struct verdict *verdict)
 {
@@ -60,8 +88,14 @@ int32_t judging_log(const struct subject *subject, struct judged_device judged,
     finding.object = subject->object;
     finding.source = subject->source;
     finding.launch = subject->launch;
+    finding.driver_log = subject->driver_log;
+    finding.suspects = subject->suspects;
+    finding.stack = subject->stack;
+    finding.stack_depth = subject->stack_depth;
     finding.effect = effect_of(subject, judged.role, verdict, would_block);
     dry_run_excuse(&finding);
+    if (judged.role != ROLE_TARGET)
+        note_consequences(subject, judged.role, verdict);
 
     struct logged_finding *logged = log_finding(&finding);
     free(reworded);

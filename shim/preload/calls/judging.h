@@ -13,6 +13,10 @@ struct subject {
     struct last_launch *last; /* collects the findings */
     bool too_late;            /* the call has been made, so it cannot be blocked */
     const char *source;       /* of the kernel */
+    const char *driver_log;
+    struct suspect_list suspects;
+    const struct frame *stack; /* in place of the calling thread's */
+    size_t stack_depth;
 };
 
 /*
@@ -37,6 +41,9 @@ typedef void judge_function(void *about, size_t index, struct judged_device judg
  */
 int32_t judging_before_call(const struct process_state *process, const struct subject *subject,
                             int32_t gpu, size_t count, judge_function *judge, void *about);
+
+/* Whether a graph has accepted a node that, as a finding says, it cannot run. */
+bool judging_saw_late_node(void);
 
 /* An `unchecked` note that concerns no one device or kernel. */
 void judging_log_unchecked(const char *api, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -5,12 +5,14 @@
 #include "policy/rules/advice.h"
 #include "policy/rules/launch_judge.h"
 #include "shim/preload/calls/attributes.h"
+#include "shim/preload/calls/failures.h"
 #include "shim/preload/calls/first_launch.h"
 #include "shim/preload/calls/late_launch.h"
 #include "shim/preload/calls/other_devices.h"
 #include "shim/preload/calls/pointers.h"
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/calls/start_record.h"
+#include "shim/preload/calls/suspects.h"
 #include "shim/preload/log/log.h"
 #include "shim/preload/registry/kernel_history.h"
 #include "shim/preload/remedies/run_repairs.h"
@@ -193,8 +195,10 @@ enum answer launch_before(struct launch_call *call)
     log_mark(TALLY_CHECKED);
 
     thread_take_estimates(process, thread, kernel);
-    if (!kernel->first_launch_done)
+    if (!kernel->first_launch_done) {
+        suspects_note_site(kernel->info.kernel);
         first_launch_check(process, kernel, call_api(&call->call));
+    }
     int32_t refusal = kernel->refusal;
     if (!refusal && kernel->checks_pointers)
         refusal = pointers_check(process, kernel, call_api(&call->call), &call->request);
@@ -260,8 +264,7 @@ static void explain_refusal(const struct process_state *process, const struct la
     const struct judged_device judged = judged_device_at(process, kernel->device, JUDGED_RUNNING);
     judge(kernel, JUDGED_RUNNING, judged.device, launch, verdicts);
     attributes_name_setter(kernel->info.kernel, &kernel->code[JUDGED_RUNNING].facts, verdicts);
-    if (status != CUDA_ERROR_DEINITIALIZED)
-        note_outcome(kernel, false);
+    note_outcome(kernel, false);
     refusal_explain(process, &subject, judged, verdicts, status);
     free(verdicts);
 }
@@ -269,6 +272,10 @@ static void explain_refusal(const struct process_state *process, const struct la
 static void after_refusal(const struct process_state *process, const struct launch_call *call,
                           const struct launch *launch, int32_t status)
 {
+    if (!call->kernel && failures_image_has_failed()) {
+        calls_in_progress.is_explained = true;
+        return;
+    }
     if (!call->kernel) {
         const struct subject subject = subject_of(call, launch);
         refusal_explain(process, &subject, NO_JUDGED_DEVICE, NULL, status);
@@ -278,6 +285,7 @@ static void after_refusal(const struct process_state *process, const struct laun
     if (!call->was_judged)
         last_launch_begin(last, launch);
     if (last->status == status) {
+        calls_in_progress.is_explained = true;
         last_launch_repeat(last, last->before_call, last->count);
         return;
     }
@@ -286,12 +294,34 @@ static void after_refusal(const struct process_state *process, const struct laun
     explain_refusal(process, call, launch, status);
 }
 
+/* With CUDA_LAUNCH_BLOCKING=1 each launch is a wait, and returns its own kernel's crash. */
+static bool launches_block(void)
+{
+    const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
+    return blocking && strcmp(blocking, "1") == 0;
+}
+
+static void remember(const struct call *call, CUresult status, const void *handle,
+                     const struct launch *launch, CUstream stream, int32_t device)
+{
+    if (status != CUDA_SUCCESS) {
+        if (!crash_is_sticky((int32_t)status) || !launches_block())
+            return;
+        recent_launches_forget();
+    }
+    this_thread->newest = recent_launches_add(this_thread->newest, handle, launch, stream, device,
+                                              launch_return_address(call->runtime, call->caller));
+}
+
 CUresult launch_after(struct launch_call *call, const struct launch_request *made, CUresult status)
 {
     const struct process_state *process = made ? call_process(&call->call) : NULL;
-    if (process && status != CUDA_SUCCESS)
+    if (process && call->kernel && !made->launch.graph_node)
+        remember(&call->call, status, call->request.handle, &made->launch, made->stream,
+                 call->kernel->device);
+    if (process && status != CUDA_SUCCESS && refusal_is_own_fault((int32_t)status))
         after_refusal(process, call, &made->launch, (int32_t)status);
-    else if (process && call->kernel)
+    else if (process && status == CUDA_SUCCESS && call->kernel)
         after_success(process, call, &made->launch);
     free(call->changed.items);
     return call_leave(&call->call, status);
@@ -306,13 +336,16 @@ CUresult launch_explain_warm(struct launch_call *call, CUresult status)
     return launch_after(call, &call->request, status);
 }
 
-CUresult launch_after_graph(struct call *call, CUresult status)
+CUresult launch_after_graph(struct call *call, CUresult status, CUgraphExec graph, CUstream stream)
 {
     struct thread_state *thread = call->watched ? thread_get() : NULL;
     if (thread)
         thread_count(thread, COUNT_GRAPH_LAUNCHES);
-    const struct process_state *process = status != CUDA_SUCCESS ? call_process(call) : NULL;
-    if (process) {
+    const struct process_state *process = thread ? call_process(call) : NULL;
+    if (process)
+        remember(call, status, graph, &(struct launch){0}, stream,
+                 process_current_device(process, stream));
+    if (process && status != CUDA_SUCCESS && !failures_graph_is_broken()) {
         const struct subject subject = {.api = call_api(call)};
         refusal_explain(process, &subject, NO_JUDGED_DEVICE, NULL, (int32_t)status);
     }

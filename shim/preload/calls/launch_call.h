@@ -14,7 +14,8 @@ ALWAYS_INLINE bool launch_enter_warm(const struct launch_request *request)
 {
     struct thread_state *thread = this_thread;
     if (!thread || calls_in_progress.in_hook ||
-        thread->generation != atomic_load_explicit(&cache_generation, memory_order_relaxed))
+        thread->generation !=
+            atomic_load_explicit(&shared_counts.cache_generation, memory_order_relaxed))
         return false;
     const struct kernel_slot *slot =
         kernel_table_find_launched(&thread->kernels, request->handle, thread->device);
@@ -28,6 +29,23 @@ ALWAYS_INLINE bool launch_enter_warm(const struct launch_request *request)
 static inline void launch_leave_warm(void)
 {
     calls_in_progress.in_hook = false;
+}
+
+/* CUPTI does not say who called the runtime, and gives the kernel's address in its place. */
+static inline const void *launch_return_address(const struct runtime_call *runtime,
+                                                const void *caller)
+{
+    return runtime && runtime->caller != runtime->kernel ? runtime->caller : caller;
+}
+
+/* Once the driver has accepted it, so that it can be named if it crashes. */
+static inline void launch_remember_warm(const struct launch_request *request, const void *caller)
+{
+    const struct runtime_call *runtime = calls_in_progress.runtime;
+    struct thread_state *thread = this_thread;
+    thread->newest =
+        recent_launches_add(thread->newest, request->handle, &request->launch, request->stream,
+                            thread->device, launch_return_address(runtime, caller));
 }
 
 /* A runtime takes a 64-bit size and passes on its low half. This gives back the whole of it. */
@@ -55,7 +73,7 @@ CUresult launch_after(struct launch_call *call, const struct launch_request *mad
 
 CUresult launch_explain_warm(struct launch_call *call, CUresult status);
 
-CUresult launch_after_graph(struct call *call, CUresult status);
+CUresult launch_after_graph(struct call *call, CUresult status, CUgraphExec graph, CUstream stream);
 
 /* For a form of launch that cuvet does not model. */
 CUresult launch_after_unchecked(struct call *call, CUresult status);

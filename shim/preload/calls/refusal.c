@@ -2,61 +2,74 @@
 
 #include <stdlib.h>
 
-#include "shim/preload/base/locks.h"
+#include "policy/rules/driver_log.h"
+#include "shim/preload/base/call.h"
 #include "shim/preload/calls/init_failure.h"
 
-/* These come from a kernel that ran earlier, and every later call returns them. */
-static bool is_sticky(int32_t status)
+enum {
+    DRIVER_LOG_BYTES = 25600 /* all that a driver keeps */
+};
+
+struct failure refusal_describe(const struct process_state *process, const char *api,
+                                int32_t status)
 {
-    return status == CUDA_ERROR_ILLEGAL_ADDRESS || status == CUDA_ERROR_LAUNCH_TIMEOUT ||
-           status == CUDA_ERROR_ASSERT || status == CUDA_ERROR_ECC_UNCORRECTABLE ||
-           (status >= CUDA_ERROR_HARDWARE_STACK_ERROR && status <= CUDA_ERROR_LAUNCH_FAILED);
+    const char *text = NULL;
+    if (process->driver.error_string((CUresult)status, &text) != CUDA_SUCCESS || !text)
+        text = "no description";
+    return (struct failure){api, status, driver_error_name(&process->driver, status), text};
 }
 
-static void log_unexplained(const struct process_state *process, struct subject subject,
-                            struct judged_device judged, int32_t status)
+/* With no iterator the driver only copies its log, so the program can still read all of it. */
+static void read_driver_log(struct text *out, const struct driver *driver, int32_t status)
 {
-    struct verdicts *verdicts = verdicts_new();
-    if (!verdicts)
-        return;
-    const char *words = NULL;
-    if (process->driver.error_string((CUresult)status, &words) != CUDA_SUCCESS || !words)
-        words = "no description";
-    struct verdict *verdict =
-        verdicts_add(verdicts, RULE_UNEXPLAINED_FAILURE, status, status, NO_NUMBER,
-                     "the driver answered %s (%d: %s), and no rule says why",
-                     driver_error_name(&process->driver, status), status, words);
-    if (is_sticky(status)) {
-        subject.symbol = NULL; /* this call's kernel never started, so it is not the cause */
-        verdict_fix(verdict, "this error comes from a kernel that ran earlier; run under "
-                             "compute-sanitizer to find it");
-    } else {
-        verdict_fix(verdict, "check the call's stream, context and handles; with driver 575 or "
-                             "later, CUDA_LOG_FILE=stderr may say more");
+    const char *api = calls_in_progress.api;
+    size_t size = DRIVER_LOG_BYTES;
+    char *log = api && !driver->dry_run_device ? calloc(1, size + 1) : NULL;
+    if (log && driver->log_dump(NULL, log, &size, 0) == CUDA_SUCCESS)
+        driver_log_explanation(out, log, api, status);
+    free(log);
+}
+
+void refusal_log(const struct process_state *process, const struct subject *subject,
+                 struct judged_device judged, const struct verdicts *verdicts, int32_t status)
+{
+    struct text said = {0};
+    read_driver_log(&said, &process->driver, status);
+    struct subject late = *subject;
+    late.too_late = true;
+    late.driver_log = said.failed ? NULL : said.data;
+    for (size_t i = 0; i < verdicts->count; i++) {
+        if (verdicts->items[i].status)
+            judging_log(&late, judged, &verdicts->items[i]);
     }
-    judging_log(&subject, judged, verdict);
-    free(verdicts);
+    text_close(&said);
+}
+
+bool refusal_is_own_fault(int32_t status)
+{
+    const enum failure_kind kind = failure_kind_of(status);
+    /* The driver has shut down, as it does before the last destructors run. */
+    return status != CUDA_ERROR_DEINITIALIZED && kind != FAILURE_STICKY && kind != FAILURE_CAPTURE;
 }
 
 void refusal_explain(const struct process_state *process, const struct subject *subject,
                      struct judged_device judged, const struct verdicts *verdicts, int32_t status)
 {
-    /* The driver has shut down, as it does before the last destructors run. */
-    if (status == CUDA_ERROR_DEINITIALIZED)
+    if (!refusal_is_own_fault(status))
         return;
     if (status == CUDA_ERROR_NOT_INITIALIZED && is_forked_child()) {
         init_failure_log(subject->api, status);
         return;
     }
-    struct subject late = *subject;
-    late.too_late = true;
-    bool explained = false;
-    for (size_t i = 0; verdicts && i < verdicts->count; i++) {
-        if (verdicts->items[i].status) {
-            judging_log(&late, judged, &verdicts->items[i]);
-            explained = true;
-        }
+    if (verdicts && verdicts_status(verdicts)) {
+        refusal_log(process, subject, judged, verdicts, status);
+        return;
     }
-    if (!explained || is_sticky(status))
-        log_unexplained(process, late, judged, status);
+    struct verdicts *unexplained = verdicts_new();
+    if (!unexplained)
+        return;
+    const struct failure failure = refusal_describe(process, subject->api, status);
+    failure_judge_unexplained(&failure, unexplained);
+    refusal_log(process, subject, judged, unexplained, status);
+    free(unexplained);
 }

@@ -3,8 +3,10 @@
 #include <driver_types.h>
 #include <stdlib.h>
 
+#include "policy/rules/crash.h"
 #include "policy/rules/launch_judge.h"
 #include "shim/preload/cache/thread_state.h"
+#include "shim/preload/calls/failures.h"
 #include "shim/preload/calls/init_failure.h"
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/calls/start_record.h"
@@ -40,7 +42,8 @@ static void explain_launch(const struct process_state *process, const struct run
     const char *object = object_name_at(call->kernel);
     if (!object && symbol)
         object = object_name_at(symbol);
-    const struct subject subject = {call->api, symbol, object, call->launch, last, true, NULL};
+    const struct subject subject = {call->api,    symbol, object,
+                                    call->launch, last,   .too_late = true};
     if (symbol)
         kernel_history_note(symbol, object, false);
     if (unloadable_status(status))
@@ -84,7 +87,9 @@ void runtime_explain(const struct runtime_call *call, int32_t status)
     else if (status == cudaErrorInitializationError || status == cudaErrorNoDevice ||
              status == cudaErrorStubLibrary)
         init_failure_log(call->api, status);
-    else if (call->launch)
+    else if (crash_is_sticky(status) && process_start())
+        failures_log_crash(process_start(), call->api, status);
+    else if (call->launch && refusal_is_own_fault(status))
         after_refused_launch(call, status);
     else if (call->progress == RUNTIME_LOAD_EXPLAINED && thread_get())
         this_thread->lookup_explained = true;

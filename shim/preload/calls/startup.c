@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "policy/base/vendor.h"
+#include "shim/preload/calls/failures.h"
 #include "shim/preload/calls/init_failure.h"
 #include "shim/preload/calls/start_record.h"
 #include "shim/preload/calls/static_runtime.h"
@@ -45,9 +46,12 @@ CUresult startup_after_version(struct call *call, CUresult status, const int *ve
 
 CUresult startup_after_init(struct call *call, CUresult status)
 {
-    if (call->watched && status == CUDA_SUCCESS)
-        process_start();
-    else if (call->watched && status != CUDA_ERROR_DEINITIALIZED)
+    const struct process_state *process = status == CUDA_SUCCESS ? call_process(call) : NULL;
+    if (process) {
+        call_needs_detail = process->options->record || process->options->hang_timeout;
+        call_on_failure = failures_observe;
+    } else if (call->watched && status != CUDA_SUCCESS && status != CUDA_ERROR_DEINITIALIZED) {
         init_failure_log(call_api(call), (int32_t)status);
+    }
     return call_leave(call, status);
 }

@@ -8,19 +8,19 @@
 #include "shim/preload/remedies/simulate.h"
 
 /* Why the last module of each object failed. There are few objects, and fewer that fail. */
-struct failure {
+struct module_failure {
     const char *object;
     struct judged_device judged;
     struct verdict verdict;
-    struct failure *next;
+    struct module_failure *next;
 };
 
-static struct failure *failures;
+static struct module_failure *failures;
 
 static void remember(const char *object, struct judged_device judged, const struct verdict *verdict)
 {
     registry_lock();
-    struct failure *failure = failures;
+    struct module_failure *failure = failures;
     while (failure && failure->object != object)
         failure = failure->next;
     if (!failure && (failure = malloc(sizeof *failure))) {
@@ -28,7 +28,7 @@ static void remember(const char *object, struct judged_device judged, const stru
         failures = failure;
     }
     if (failure)
-        *failure = (struct failure){object, judged, *verdict, failure->next};
+        *failure = (struct module_failure){object, judged, *verdict, failure->next};
     registry_unlock();
 }
 
@@ -72,6 +72,7 @@ static struct subject note_failure(const struct call *call, const struct loaded_
 void unloadable_explain(const struct process_state *process, const struct call *call,
                         struct loaded_module *module, const char *symbol, int32_t status)
 {
+    calls_in_progress.is_explained = true;
     /* NCCL, for one, asks for each of its kernels to learn which of them this device has. */
     if (module->vendor)
         return;
@@ -84,7 +85,10 @@ void unloadable_explain(const struct process_state *process, const struct call *
         symbol = guess_symbol(call, module, judged.device->arch);
     struct verdicts *verdicts = judge(module, judged.device, symbol);
     const struct subject subject = note_failure(call, module, symbol);
-    if (verdicts && verdicts_status(verdicts)) {
+    module->failure_is_logged = true;
+    if (module->failed_without_kernel) {
+        /* The finding on the whole module stands for each of its kernels. */
+    } else if (verdicts && verdicts_status(verdicts)) {
         remember(module->object, judged, &verdicts->items[0]);
         judging_log_all(&subject, judged, verdicts);
     } else if (status != CUDA_ERROR_INVALID_PTX || !module->compiled_at_run_time) {
@@ -92,6 +96,16 @@ void unloadable_explain(const struct process_state *process, const struct call *
         refusal_explain(process, &subject, judged, NULL, status);
     }
     free(verdicts);
+}
+
+void unloadable_explain_use(const struct process_state *process, const struct call *call,
+                            struct loaded_module *module, int32_t status)
+{
+    calls_in_progress.is_explained = true;
+    if (module->failure_is_logged)
+        return;
+    unloadable_explain(process, call, module, NULL, status);
+    module->failed_without_kernel = true;
 }
 
 int32_t unloadable_simulate(const struct process_state *process, const struct call *call,
@@ -117,9 +131,9 @@ int32_t unloadable_simulate(const struct process_state *process, const struct ca
 void unloadable_explain_again(const struct process_state *process, const struct subject *subject,
                               int32_t status)
 {
-    struct failure found = {0};
+    struct module_failure found = {0};
     registry_lock();
-    for (const struct failure *failure = failures; failure; failure = failure->next) {
+    for (const struct module_failure *failure = failures; failure; failure = failure->next) {
         if (failure->object == subject->object)
             found = *failure;
     }

@@ -15,6 +15,10 @@ static inline bool unloadable_status(int32_t status)
 void unloadable_explain(const struct process_state *process, const struct call *call,
                         struct loaded_module *module, const char *symbol, int32_t status);
 
+/* The same for a call that names no kernel, such as a copy to a variable: once for the module. */
+void unloadable_explain_use(const struct process_state *process, const struct call *call,
+                            struct loaded_module *module, int32_t status);
+
 /* With --simulate-arch: reports and returns the code that the simulated device would, or 0. */
 int32_t unloadable_simulate(const struct process_state *process, const struct call *call,
                             struct loaded_module *module, const char *symbol);

@@ -52,6 +52,13 @@ void site_key_take(struct text *key, bool native)
     call_site_close(site);
 }
 
+void site_key_of_return(struct text *key, const void *address)
+{
+    const uintptr_t in_call = (uintptr_t)address - 1;
+    text_append(key, &(char){KEY_NATIVE}, 1);
+    text_append(key, &in_call, sizeof in_call);
+}
+
 static struct frame python_frame(struct span key)
 {
     int32_t line;
@@ -64,7 +71,7 @@ static struct frame python_frame(struct span key)
 }
 
 /* The frames of a library that has been closed since are left out. */
-static struct call_site *native_site(struct span key)
+static struct call_site *native_site(struct span key, const char *symbol)
 {
     struct call_site *site = calloc(1, sizeof *site);
     for (size_t at = 1; site && at < key.size; at += sizeof(uintptr_t)) {
@@ -74,7 +81,7 @@ static struct call_site *native_site(struct span key)
     }
     struct saved_state saved;
     if (site && writer_enter(&saved)) {
-        call_site_describe(site, NULL);
+        call_site_describe(site, symbol);
         writer_leave(&saved);
     }
     return site;
@@ -86,7 +93,8 @@ void site_key_describe(struct span key, struct memory_site *site, struct site_na
         site->stack[site->stack_depth++] = python_frame(key);
         return;
     }
-    const struct call_site *native = names->native = key.size ? native_site(key) : NULL;
+    const struct call_site *native = names->native =
+        key.size ? native_site(key, names->symbol) : NULL;
     size_t depth = 0;
     /* Python frames come last, and would be those of the thread that is writing the record. */
     while (native && depth < native->frame_count && native->frames[depth].object)

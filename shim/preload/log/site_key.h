@@ -9,8 +9,12 @@
 /* Appends the calling thread's Python line; with none, and if `native`, its return addresses. */
 void site_key_take(struct text *key, bool native);
 
+/* Appends the key of one return address, which need not be the calling thread's. */
+void site_key_of_return(struct text *key, const void *address);
+
 /* What frames point to. Start from {0}; the key must outlive it. */
 struct site_names {
+    const char *symbol; /* of a kernel whose launch stubs are left out, or NULL */
     struct call_site *native;
 };
 

@@ -130,6 +130,7 @@ static void kernel_free(struct loaded_kernel *kernel)
 {
     free(kernel->estimates);
     free(kernel->setter);
+    text_close(&kernel->first_site);
     free(kernel);
 }
 

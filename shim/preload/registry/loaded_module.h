@@ -15,6 +15,8 @@
 /* Who last lowered a kernel's dynamic shared memory limit. */
 struct limit_setter {
     int64_t bytes;
+    int64_t from;   /* the limit that it replaced */
+    int64_t thread; /* its id in the kernel */
     char who[200];
 };
 
@@ -29,6 +31,8 @@ struct loaded_kernel {
     _Atomic uint32_t asked;      /* what the program has asked about it: a set of enum question */
     _Atomic bool announced;      /* its fallback or substitute has been logged */
     struct limit_setter *setter; /* under the lock */
+    _Atomic bool has_first_site;
+    struct text first_site;                /* the site key of its first launch; under the lock */
     _Atomic(struct estimates *) estimates; /* NULL until they are asked for */
     UT_hash_handle hh;
     char symbol[];
@@ -50,6 +54,9 @@ struct loaded_module {
     struct fallback lowered;
     int32_t lowered_arch;
     bool lowered_for_all; /* no device runs the original */
+
+    _Atomic bool failure_is_logged;     /* the driver could not load it */
+    _Atomic bool failed_without_kernel; /* that first showed in a call that names no kernel */
 
     struct loaded_kernel *kernels; /* under the lock */
     struct shared_ptx *ptx_in_use; /* under the lock */
