@@ -149,7 +149,9 @@ def test_a_program_without_cuda_is_never_ok():
 def test_a_stripped_static_runtime_is_unknown():
     result = check("h100", program("faults_static13"), "grid=1")
     assert (result.code, result.results) == (3, ["unknown"])
-    assert "cannot run dry" in result.reasons[0]
+    assert "cannot run dry" in result.reasons[0] and ". " not in result.reasons[0]
+    text = cuvet("check", "--target", "t4,l4", program("faults_static13"), "grid=1").out
+    assert text.count("do not strip it") == 1, text
 
 
 @pytest.mark.parametrize("side", ["good", "bad"])

@@ -128,7 +128,8 @@ enum result decide(const struct outcome *outcome, const struct device *device,
         return RESULT_UNKNOWN;
     }
     if (outcome->not_modelled) {
-        text_printf(reason, "%s; only a GPU can settle it", text_string(&outcome->trouble));
+        text_printf(reason, "%s; to settle it, use `cuvet run --target` on any GPU",
+                    text_string(&outcome->trouble));
         return RESULT_UNKNOWN;
     }
     if (outcome->status == 0)

@@ -62,6 +62,16 @@ static void take_summary(struct outcome *outcome, const struct summary *summary)
         outcome->peak_memory = summary->estimated_memory;
 }
 
+/* Its advice is left to the report. What a stand-in could not do comes before any other trouble. */
+static void take_trouble(struct outcome *outcome, const char *message)
+{
+    if (strstr(text_string(&outcome->trouble), " dry"))
+        return;
+    const char *advice = strstr(message, ". ");
+    text_clear(&outcome->trouble);
+    text_append(&outcome->trouble, message, advice ? (size_t)(advice - message) : strlen(message));
+}
+
 static bool take_record(void *context, const struct log_record *record, struct error *error)
 {
     const struct reading *reading = context;
@@ -74,8 +84,7 @@ static bool take_record(void *context, const struct log_record *record, struct e
         take_summary(outcome, &record->summary);
     } else if (record->type == LOG_EVENT && record->event.action && record->event.message &&
                strcmp(record->event.action, "trouble") == 0) {
-        text_clear(&outcome->trouble);
-        text_puts(&outcome->trouble, record->event.message);
+        take_trouble(outcome, record->event.message);
     }
     return merge_take(reading->merge, record, error);
 }

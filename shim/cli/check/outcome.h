@@ -31,7 +31,7 @@ struct outcome {
     struct first_finding failing;
     struct first_finding unexplained; /* failing too, unless a call was not modelled */
     struct first_finding out_of_memory;
-    struct text trouble; /* the last of cuvet's own */
+    struct text trouble; /* cuvet's own, in one sentence */
     struct last_error error;
 };
 

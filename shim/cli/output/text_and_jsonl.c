@@ -18,6 +18,7 @@ struct held {
     struct fold fold;
     struct alike alike;
     struct unjudged unjudged;
+    struct string_list events; /* of a check: the messages that have been shown */
 };
 
 static bool text_begin(struct output *output)
@@ -45,8 +46,10 @@ static void write_held(struct output *output)
 
 static void text_end(struct output *output)
 {
+    struct held *held = output->state;
     write_held(output);
-    free(output->state);
+    string_list_close(&held->events);
+    free(held);
 }
 
 static void put_seen_by(struct text *out, uint64_t count, const struct seen_by *seen_by)
@@ -100,12 +103,30 @@ static void text_finding(struct output *output, const struct finding *finding,
 
 static void text_event(struct output *output, const struct event *event, uint64_t count)
 {
+    struct held *held = output->state;
     write_fold(output);
     plain_event(&output->pending, &output->style, event);
-    if (count > 1) {
+    if (is_check(output)) {
+        output->pending.failed |= event->message && !string_list_add(&held->events, event->message);
+    } else if (count > 1) {
         text_puts(&output->pending, "  seen    ");
         plain_count(&output->pending, count, "time\n", "times\n");
     }
+}
+
+/* A trouble is also in the summary's list of what went unchecked. A check says it once. */
+static void put_summary(struct output *output, struct summary summary)
+{
+    const struct held *held = output->state;
+    struct string_list unsaid = {0};
+    for (size_t i = 0; i < summary.unchecked.count; i++) {
+        const char *what = summary.unchecked.items[i];
+        output->pending.failed |=
+            !string_list_has(&held->events, what) && !string_list_add(&unsaid, what);
+    }
+    summary.unchecked = (struct name_list){(const char *const *)unsaid.items, unsaid.count};
+    plain_summary(&output->pending, &output->style, &summary);
+    string_list_close(&unsaid);
 }
 
 static void text_summary(struct output *output, const struct summary *summary,
@@ -113,7 +134,7 @@ static void text_summary(struct output *output, const struct summary *summary,
 {
     struct text *out = &output->pending;
     write_held(output);
-    plain_summary(out, &output->style, summary);
+    put_summary(output, *summary);
     if (!coverage || !coverage->processes || is_check(output))
         return;
     text_puts(out, "  from  ");
