@@ -181,9 +181,11 @@ def test_healthy_calls_and_probes_are_quiet(stage):
     ],
 )
 def test_no_refusal_is_silent(stage, step, status, rule):
+    if step == "stack-400k":
+        card = stage.vet().of_type("start")[0]["devices"][0]
+        if card["total_memory"] > card["sm_count"] * 1024 * 400000 * 2:
+            pytest.skip("this card has the memory for it, and other tests need that")
     result = stage.vet(step)
-    if statuses(result, step) == [0] and stage.real:
-        pytest.skip("this card has the memory for it")
     assert statuses(result, step) == [status] and rules(result) == [rule]
     assert result.finding(rule)["fix"] and site_of(result.finding(rule))
 
