@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "policy/base/words.h"
+
 #include "policy/base/base.h"
 
 /* A stem must end where the name does, so that libcufft_wrapper.so is not taken for libcufft.so. */
@@ -44,4 +46,12 @@ bool vendor_library(const char *path)
         "nvinfer*",   "nvJitLink",  "nvjpeg",      "nvjpeg2k",    "nvperf_*",    "nvrtc",
         "nvshmem*",   "nvcuvid",    "nvoptix"};
     return vendor_runtime_or_driver(path) || has_stem(path, stems, COUNT_OF(stems));
+}
+
+bool vendor_cub_kernel(const char *symbol)
+{
+    /* A library may wrap their namespaces in its own, but not their templates. */
+    const char *arguments = strchr(symbol, 'I');
+    const char *cub = strstr(symbol, "3cub") ?: strstr(symbol, "6thrust");
+    return words_start(symbol, "_ZN") && cub && (!arguments || cub < arguments);
 }

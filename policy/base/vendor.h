@@ -8,3 +8,6 @@ bool vendor_library(const char *path);
 
 /* The shared runtime and the driver, which only pass on the calls of others. */
 bool vendor_runtime_or_driver(const char *path);
+
+/* Whether a mangled name is that of a kernel of CUB or Thrust. */
+bool vendor_cub_kernel(const char *symbol);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "policy/base/vendor.h"
 #include "policy/base/words.h"
 
 /* Each is part of a finding's id, and text shows a note for each. So they name no numbers. */
@@ -54,7 +55,7 @@ bool adaptation_fills_shared(const struct device *device, const struct kernel_fa
 /* CUB and Thrust tune each launch for the code that the driver loaded, which no option hides. */
 static bool is_cubs(const struct kernel_use *use)
 {
-    return use->here->kernel && kernel_is_cubs(use->here->kernel->symbol);
+    return use->here->kernel && vendor_cub_kernel(use->here->kernel->symbol);
 }
 
 /* PyTorch, for one, chooses among its own kernels by architecture and by shared memory. */

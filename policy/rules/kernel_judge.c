@@ -3,7 +3,7 @@
 #include <cuda.h>
 #include <stdlib.h>
 
-#include "policy/base/words.h"
+#include "policy/base/vendor.h"
 #include "policy/rules/advice.h"
 #include "policy/rules/behaviour.h"
 #include "policy/rules/code.h"
@@ -73,14 +73,6 @@ const struct code_image *kernel_working_image(const struct kernel_source *source
     return best;
 }
 
-bool kernel_is_cubs(const char *symbol)
-{
-    /* A library may wrap their namespaces in its own, but not their templates. */
-    const char *arguments = strchr(symbol, 'I');
-    const char *cub = strstr(symbol, "3cub") ?: strstr(symbol, "6thrust");
-    return words_start(symbol, "_ZN") && cub && (!arguments || cub < arguments);
-}
-
 struct kernel_code kernel_find(const struct kernel_case *about)
 {
     const struct kernel_source *source = &about->source;
@@ -93,7 +85,7 @@ struct kernel_code kernel_find(const struct kernel_case *about)
     code.kernel = kernel_in(image_of(source, code.entry), about->symbol);
     code.facts = code.kernel ? code.kernel->facts : kernel_facts_unknown();
     /* CUB asks for dependent launches whatever the target, and then no kernel triggers early. */
-    if (code.facts.control.lacks_dependency_wait && kernel_is_cubs(about->symbol))
+    if (code.facts.control.lacks_dependency_wait && vendor_cub_kernel(about->symbol))
         code.facts.control.lacks_dependency_wait = false;
     if (source->measure)
         source->measure(source->measure_context, code.kernel, &code.facts);

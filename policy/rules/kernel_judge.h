@@ -64,9 +64,6 @@ struct kernel_code kernel_find(const struct kernel_case *about);
 enum support kernel_judge(const struct kernel_case *about, const struct kernel_code *code,
                           struct verdicts *verdicts);
 
-/* Whether a mangled name is that of a kernel of CUB or Thrust. */
-bool kernel_is_cubs(const char *symbol);
-
 /* The rest tells a source that reads images in advance which ones the judge will ask for. */
 
 /* For a device that loads nothing: the entry most like a build for that device, or NULL. */

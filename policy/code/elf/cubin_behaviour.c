@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "policy/base/vendor.h"
 #include "policy/code/common/limits.h"
 #include "policy/code/flow/call_cycles.h"
 #include "policy/code/sass/sass.h"
@@ -25,7 +26,7 @@ struct node {
     uint32_t first_call; /* in `calls`, or 0 */
     uint32_t visitor;    /* the section of the last kernel that reached it */
     bool scanned;
-    bool is_kernel, asserts;
+    bool is_kernel, is_cubs, asserts;
 };
 
 struct call {
@@ -114,7 +115,7 @@ static bool scan_once(struct graph *graph, uint32_t index)
     graph->unscanned -= code.size;
     node->scanned = true;
     const struct sass_section read = {code, graph->cubin->target.arch, node->is_kernel,
-                                      node->asserts};
+                                      node->is_cubs, node->asserts};
     return sass_scan(&read, &node->summary) || error_set(graph->error, "out of memory");
 }
 
@@ -165,6 +166,7 @@ static bool describe_kernels(struct graph *graph, struct code_kernel *const *ker
             continue;
         struct sass_summary total = {0};
         graph->nodes[i].is_kernel = true;
+        graph->nodes[i].is_cubs = vendor_cub_kernel(kernel_in[i]->symbol);
         read = add_reachable(graph, i, &total);
         total.has_effect |= total.calls_beyond && !calls_known;
         if (read && graph->steps <= LIMIT_CALL_STEPS && total.atomic_count <= forms_left) {

@@ -322,5 +322,8 @@ enum step_kind sass_grid_access(const struct sass_decoder *at)
     const uint32_t operation = sass_operation(at);
     if ((operation != LD && operation != LDG && !is_atomic(operation)) || !is_seen_by_grid(at))
         return STEP_NOTHING;
-    return is_atomic(operation) ? atomic_kind(at, operation) : STEP_FRESH_LOAD;
+    const enum step_kind kind = is_atomic(operation) ? atomic_kind(at, operation) : STEP_FRESH_LOAD;
+    const bool changes_nothing = (kind == STEP_ATOMIC_ADD || kind == STEP_ATOMIC_OR) &&
+                                 sass_register(at, 32, false).kind == OPERAND_NUMBER;
+    return changes_nothing ? STEP_FRESH_LOAD : kind;
 }

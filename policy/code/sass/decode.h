@@ -15,5 +15,8 @@ void sass_decode(struct sass_decoder *at, struct flow_step *step);
 /* These two are quicker. The origins of the constant that the instruction reads, if any. */
 uint32_t sass_constant_origins(const struct sass_decoder *at);
 
-/* The kind of a load or an atomic that is ordered with other blocks' stores; else STEP_NOTHING. */
+/*
+ * The kind of a load or an atomic that is ordered with other blocks' stores; else STEP_NOTHING. An
+ * atomic with the zero register as its operand counts as a load.
+ */
 enum step_kind sass_grid_access(const struct sass_decoder *at);

@@ -2,7 +2,7 @@
 
 #include "policy/base/array.h"
 #include "policy/base/table.h"
-#include "policy/code/sass/atomic.h"
+#include "policy/code/sass/decode.h"
 
 enum feature {
     NO_FEATURE,
@@ -49,9 +49,15 @@ enum {
     CALL = 4,
     DECODE = 8, /* may be an atomic, a feature or a call backwards */
     TRAP = 16,
-    LOAD = 32, /* it counts only with a scope at which it sees other blocks' stores */
+    LOAD = 32,
     DEPENDENCY_WAIT = 64,
-    CALL_BACKWARDS = 128
+
+    CALL_INSIDE = 128,
+    /* Found by decoding. */
+    CALL_BACKWARDS = 256,
+    COUNTS = 512,
+    SWAPS = 1024,
+    POLLS = 2048
 };
 
 enum {
@@ -69,7 +75,7 @@ static const uint8_t traits[512] = {
     [0x044] = EFFECT, /* STSM */
     [0x07a] = DECODE,
     [0x143] = CALL,
-    [0x144] = DECODE,
+    [0x144] = CALL_INSIDE | DECODE,
     [0x15c] = TRAP,
     [0x178] = EFFECT | DECODE,
     [0x17f] = EFFECT, /* STG of 256 bits */
@@ -161,42 +167,55 @@ bool sass_is_known(int32_t arch)
     return arch >= 70 && arch <= 121;
 }
 
+static uint32_t decoded_traits(struct sass_instruction instruction, int32_t arch)
+{
+    const struct sass_decoder at = {instruction, .arch = arch};
+    if (sass_operation(&at) == CALL_RELATIVE)
+        return sass_bits(instruction, 81, 1) ? CALL_BACKWARDS : 0;
+    const enum step_kind access = sass_grid_access(&at);
+    return access == STEP_FRESH_LOAD   ? POLLS
+           : access == STEP_ATOMIC_ADD ? COUNTS
+           : access == STEP_ATOMIC_CAS ? SWAPS
+                                       : 0;
+}
+
 /* Reading the flow takes several times as long as the scan, so most code must go without. */
-static bool needs_flow(const struct sass_section *section, uint32_t seen, bool has_atomics)
+static bool needs_flow(const struct sass_section *section, uint32_t seen)
 {
     const bool may_be_stub = !(seen & EFFECT) || section->code.size <= MAX_STUB_BYTES;
-    return seen & CALL_BACKWARDS ||
+    return (seen & CALL_BACKWARDS && sass_may_recurse(section)) ||
            (section->is_kernel && may_be_stub && (seen & TRAP || section->asserts)) ||
-           ((seen & LOAD || has_atomics) && sass_may_wait(section));
+           ((seen & POLLS || (seen & COUNTS && seen & (SWAPS | TRAP))) && sass_may_wait(section));
 }
 
 bool sass_scan(const struct sass_section *section, struct sass_summary *summary)
 {
     const struct span code = section->code;
-    const uint32_t stale_scopes = ~sass_grid_scopes(section->arch);
+    uint32_t load_scopes = 0;
     struct sass_instruction instruction;
     uint32_t seen = 0;
     uint64_t fp64 = 0;
     for (size_t at = 0; span_read(code, at, &instruction, sizeof instruction);
          at += sizeof instruction) {
         const uint32_t trait = traits[instruction.low % COUNT_OF(traits)];
-        seen |= trait & ~((stale_scopes >> sass_bits(instruction, 77, 4) & 1) * LOAD);
+        seen |= trait;
+        load_scopes |= (trait & LOAD) << sass_bits(instruction, 77, 4);
         fp64 += trait & FP64;
         if (!(trait & DECODE))
             continue;
-        if (sass_opcode(instruction) == 0x944 && sass_bits(instruction, 81, 1))
-            seen |= CALL_BACKWARDS;
+        if (trait & (EFFECT | CALL_INSIDE))
+            seen |= decoded_traits(instruction, section->arch);
         if (!decode(instruction, trait & EFFECT, section->arch, summary))
             return false;
     }
+    seen |= load_scopes / LOAD & sass_grid_scopes(section->arch) ? POLLS : 0;
     summary->instructions += code.size / sizeof instruction;
     summary->fp64_instructions += fp64;
     summary->has_effect |= (seen & EFFECT) != 0;
     summary->calls_beyond |= (seen & CALL) != 0;
     summary->has_trap |= (seen & TRAP) != 0;
     summary->has_dependency_wait |= (seen & DEPENDENCY_WAIT) != 0;
-    return !needs_flow(section, seen, summary->atomic_count > 0) ||
-           sass_read_flow(section, &summary->control);
+    return !needs_flow(section, seen) || sass_read_flow(section, &summary->control);
 }
 
 bool sass_merge(struct sass_summary *summary, const struct sass_summary *callee)

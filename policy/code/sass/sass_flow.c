@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "policy/code/flow/analyses.h"
+#include "policy/code/flow/call_cycles.h"
 #include "policy/code/sass/decode.h"
 
 enum {
@@ -55,26 +56,83 @@ static bool recurses(struct flow *flow)
     return false;
 }
 
-bool sass_may_wait(const struct sass_section *section)
+static int compare_callees(const void *a, const void *b)
+{
+    const uint32_t first = ((const struct direct_call *)a)->callee;
+    const uint32_t second = ((const struct direct_call *)b)->callee;
+    return (first > second) - (first < second);
+}
+
+/* A function runs from one call's target to the next. Its number is that of the targets so far. */
+static uint32_t function_at(const struct direct_calls *sorted, uint32_t index)
+{
+    size_t first = 0, end = sorted->count;
+    while (first < end) {
+        const size_t middle = (first + end) / 2;
+        if (sorted->items[middle].callee <= index)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return (uint32_t)first;
+}
+
+bool sass_may_recurse(const struct sass_section *section)
 {
     struct sass_decoder at = {.arch = section->arch};
-    uint32_t last_poll = FLOW_NOWHERE, origins = 0;
-    bool spins = false, counts = false;
+    struct direct_calls places = {0}, calls = {0};
     for (; span_read(section->code, at.index * sizeof at.instruction, &at.instruction,
                      sizeof at.instruction);
          at.index++) {
-        const uint32_t operation = sass_operation(&at);
+        if (sass_operation(&at) == CALL_RELATIVE)
+            direct_calls_add(&places, at.index, sass_target(&at));
+    }
+    if (places.count)
+        qsort(places.items, places.count, sizeof *places.items, compare_callees);
+    for (size_t i = 0; i < places.count; i++)
+        direct_calls_add(&calls, function_at(&places, places.items[i].caller),
+                         function_at(&places, places.items[i].callee));
+    uint32_t *recursion = direct_calls_recursion(&calls, places.count + 1);
+    bool may_recurse = places.failed || !recursion;
+    for (size_t i = 0; !may_recurse && i <= places.count; i++)
+        may_recurse = recursion[i];
+    free(recursion);
+    free(calls.items);
+    free(places.items);
+    return may_recurse;
+}
+
+static bool loops_over(const struct sass_decoder *branch, uint32_t poll)
+{
+    return poll != FLOW_NOWHERE && sass_target(branch) <= poll &&
+           branch->index - sass_target(branch) < FLOW_MAX_SPIN_STEPS;
+}
+
+bool sass_may_wait(const struct sass_section *section)
+{
+    /* Their look-back scans spin, and are so many and so large that PyTorch would start slower. */
+    if (section->is_cubs)
+        return false;
+    struct sass_decoder at = {.arch = section->arch};
+    uint32_t last_load = FLOW_NOWHERE, last_swap = FLOW_NOWHERE, origins = 0;
+    bool spins_on_load = false, spins_on_swap = false, counts = false;
+    for (; span_read(section->code, at.index * sizeof at.instruction, &at.instruction,
+                     sizeof at.instruction);
+         at.index++) {
         origins |= sass_constant_origins(&at);
-        if (operation == BRA && last_poll != FLOW_NOWHERE)
-            spins |=
-                sass_target(&at) <= last_poll && at.index - sass_target(&at) < FLOW_MAX_SPIN_STEPS;
+        if (sass_operation(&at) == BRA) {
+            spins_on_load |= loops_over(&at, last_load);
+            spins_on_swap |= loops_over(&at, last_swap);
+        }
         const enum step_kind access = sass_grid_access(&at);
         counts |= access == STEP_ATOMIC_ADD;
-        if (access != STEP_NOTHING && operation != RED)
-            last_poll = at.index;
+        last_load = access == STEP_FRESH_LOAD ? at.index : last_load;
+        last_swap = access == STEP_ATOMIC_CAS ? at.index : last_swap;
     }
-    return (counts && origins & FROM_WORKSPACE) ||
-           (spins && (origins & FROM_GRID || (counts && section->is_kernel)));
+    if (!counts)
+        return spins_on_load && origins & FROM_GRID;
+    return origins & FROM_WORKSPACE ||
+           ((spins_on_load || spins_on_swap) && (origins & FROM_GRID || section->is_kernel));
 }
 
 bool sass_read_flow(const struct sass_section *section, struct kernel_control *control)
