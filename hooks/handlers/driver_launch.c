@@ -1,5 +1,6 @@
 /* Kernel launches. */
 #include "hooks/handlers/driver.h"
+#include "shim/common/driver/packed_arguments.h"
 #include "shim/preload/calls/launch_call.h"
 #include "shim/preload/calls/launch_config.h"
 
@@ -81,12 +82,13 @@ CUresult on_launch(CUfunction function, unsigned int gx, unsigned int gy, unsign
                    unsigned int bx, unsigned int by, unsigned int bz, unsigned int shared,
                    CUstream stream, void **parameters, void **extra)
 {
-    const struct launch_request request = {
+    struct launch_request request = {
         .handle = function,
         .launch = {{gx, gy, gz}, {bx, by, bz}, .shared = launch_shared_size(shared)},
         .stream = stream,
         .parameters = parameters,
         .extra = extra};
+    launch_take_buffer(&request.launch, extra);
     return launch(&request, forward_plain, CALLER);
 }
 
@@ -107,6 +109,7 @@ CUresult on_launch_config(const CUlaunchConfig *config, CUfunction function, voi
         .extra = extra,
         .config = config};
     launch_take_attributes(&request.launch, config->attrs, config->numAttrs);
+    launch_take_buffer(&request.launch, extra);
     return launch(&request, forward_config, CALLER);
 }
 

@@ -141,6 +141,19 @@ def test_only_devices_that_overlap_launches_need_the_wait():
     assert result.finding("dependent-launch")["device"] == "RTX 5090"
 
 
+@stages("code_needs")
+def test_an_argument_buffer_of_another_size(stage):
+    result = stage.vet("buffer=10", "buffer=10", "buffer=16", "buffer=10", "buffer=11")
+    assert statuses(result) == [0, 0, OUT_OF_RESOURCES, 0, OUT_OF_RESOURCES]
+    first = result.findings()[0]
+    assert (first["rule"], first["actual"], first["limit"]) == ("parameter-size", 16, 10)
+    assert "padding" in first["fix"] and set(found(result)) == {"parameter-size"}
+    empty = stage.vet("buffer=0")
+    assert (statuses(empty), found(empty)) == ([INVALID_VALUE], ["parameter-size"])
+    short = stage.vet("buffer=10", "buffer=8")
+    assert (statuses(short), short.finding("parameter-size")["actual"]) == ([0, 0], 8)
+
+
 @stages("code_needs", "code_needs_ptx", "code_needs_rdc")
 def test_recursion_under_the_default_stack_limit(stage):
     result = stage.vet("n=40", "recurses_in_turn")
