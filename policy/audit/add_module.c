@@ -2,6 +2,7 @@
 #include "policy/audit/totals.h"
 #include "policy/rules/behaviour.h"
 #include "policy/rules/code.h"
+#include "policy/rules/versions.h"
 
 void library_add_unchecked(struct library *library, const char *message)
 {
@@ -149,6 +150,16 @@ static void add_unread_parts(struct library *library, const struct survey *surve
     }
 }
 
+static void add_versions(struct library *library, const struct survey *survey, size_t index)
+{
+    const struct device *device = &library->plan->devices[index];
+    const struct image_choice choice = image_choose(&survey->module, device);
+    if (choice.outcome > CHOICE_PTX)
+        return;
+    library->lacks_codec |= (uint64_t)version_lacks_codec(device, choice.entry) << index;
+    library->has_unknown_ptx |= (uint64_t)version_is_unknown_ptx(device, choice.entry) << index;
+}
+
 static void add_targets(struct library *library, const struct code_module *module)
 {
     for (size_t i = 0; i < module->count; i++) {
@@ -168,7 +179,9 @@ void library_add(struct library *library, const struct survey *survey)
         add_link_input(library, &survey->module);
     } else if (plan->device_count && add_kernels(library, survey)) {
         add_faults(library, survey);
-        for (size_t i = 0; i < plan->device_count; i++)
+        for (size_t i = 0; i < plan->device_count; i++) {
             add_unread_parts(library, survey, &plan->devices[i]);
+            add_versions(library, survey, i);
+        }
     }
 }

@@ -2,6 +2,7 @@
 #include "policy/audit/find_variants.h"
 #include "policy/audit/totals.h"
 #include "policy/rules/code.h"
+#include "policy/rules/versions.h"
 
 enum {
     /* NVIDIA's libraries leave out thousands. Past this many, one note counts them. */
@@ -36,9 +37,16 @@ static void count_support(struct conclusion *conclusion, uint32_t device)
                            counts[SUPPORT_FAILS];
 
     struct verdicts verdicts = {.count = 0};
+    const struct device *profile = &library->plan->devices[device];
     if (known(library->toolkit))
-        code_judge_toolkit(&library->plan->devices[device], library->toolkit, &verdicts);
+        code_judge_toolkit(profile, library->toolkit, &verdicts);
+    if (!verdicts.count && library->lacks_codec >> device & 1)
+        version_judge_codec(profile, &verdicts);
     totals->driver_too_old = verdicts.count;
+    if (library->has_unknown_ptx >> device & 1)
+        version_note_unknown_ptx(&verdicts);
+    version_note_unknown_device(profile, &verdicts);
+    totals->counts[SUPPORT_UNKNOWN] += verdicts.count && !totals->driver_too_old;
     totals_add_notes(library, (struct audit_note){.device = device}, &verdicts);
 }
 

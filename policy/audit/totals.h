@@ -49,6 +49,8 @@ struct library {
     size_t note_capacity;
     struct audit_link links[AUDIT_DEVICES];
     int64_t toolkit;                /* the newest seen, or UNKNOWN */
+    uint64_t lacks_codec;           /* a bit for each device that cannot decompress its image */
+    uint64_t has_unknown_ptx;       /* and for each whose PTX is newer than cuvet */
     struct code_target only_target; /* of every image so far; zero if they differ */
     bool has_images;
     bool has_ptx;

@@ -55,6 +55,25 @@ static bool join_parts(const struct code_entry *entry, uint8_t *buffer, struct e
     return true;
 }
 
+/* What comes before the part passes through the same buffer, and is dropped. */
+static bool decompress_part(const struct code_entry *entry, void *buffer)
+{
+    ZSTD_DStream *stream = ZSTD_createDStream();
+    ZSTD_inBuffer in = {entry->stored.data, entry->stored.size, 0};
+    bool ok = stream != NULL;
+    for (uint64_t at = 0; ok && at < entry->part_at + entry->size;) {
+        const uint64_t before = at < entry->part_at ? entry->part_at - at : entry->size;
+        ZSTD_outBuffer out = {buffer, (size_t)(before < entry->size ? before : entry->size), 0};
+        while (ok && out.pos < out.size) {
+            const size_t done = in.pos + out.pos;
+            ok = !ZSTD_isError(ZSTD_decompressStream(stream, &out, &in)) && in.pos + out.pos > done;
+        }
+        at += out.size;
+    }
+    ZSTD_freeDStream(stream);
+    return ok;
+}
+
 static bool decompress(const struct code_entry *entry, void *buffer, struct error *error)
 {
     const struct span stored = entry->stored;
@@ -63,6 +82,8 @@ static bool decompress(const struct code_entry *entry, void *buffer, struct erro
         return error_set(error, "out of memory for an image of %s", words_size(size).text);
     if (entry->codec == CODEC_JOINED)
         return join_parts(entry, buffer, error);
+    if (entry->codec == CODEC_ZSTD_PART)
+        return decompress_part(entry, buffer) || error_set(error, "its Zstandard data is damaged");
     if (entry->codec == CODEC_ZSTD)
         return ZSTD_decompress(buffer, size, stored.data, stored.size) == size ||
                error_set(error, "its Zstandard data is damaged");

@@ -24,7 +24,8 @@ enum code_codec {
     CODEC_NONE,
     CODEC_LZ4,
     CODEC_ZSTD,
-    CODEC_JOINED, /* the PTX of several entries, one text after another */
+    CODEC_ZSTD_PART, /* `size` bytes at `part_at` of a payload that several entries share */
+    CODEC_JOINED,    /* the PTX of several entries, one text after another */
     CODEC_OPAQUE
 };
 
@@ -44,6 +45,9 @@ struct code_entry {
     struct span record;             /* in a fat binary, its header and padded payload; else empty */
     const struct code_entry *parts; /* for CODEC_JOINED, which stores nothing of its own */
     size_t part_count;
+    uint64_t part_at;
+    struct span header; /* in a fat binary; for CODEC_ZSTD_PART, `record` is that of all parts */
+    bool may_load;      /* for CODE_OTHER: Tile IR, or a kind that is newer than cuvet */
 };
 
 struct code_module {

@@ -32,7 +32,9 @@ struct fatbin_entry_header {
 
 enum {
     FATBIN_KIND_PTX = 1,
-    FATBIN_KIND_CUBIN = 2
+    FATBIN_KIND_CUBIN = 2,
+    FATBIN_KIND_TILE_IR = 0x80, /* a driver loads none of the kinds between these two alone */
+    FATBIN_KIND_CONCAT = 0x100
 };
 
 enum {

@@ -74,10 +74,10 @@ void ptxas_options_add(struct ptxas_options *options, const char *line)
 void ptxas_options_read(const struct code_entry *entry, struct ptxas_options *options)
 {
     *options = (struct ptxas_options){0};
-    const uint32_t place = span_u32(entry->record, OPTIONS_PLACE_AT);
+    const uint32_t place = span_u32(entry->header, OPTIONS_PLACE_AT);
     char line[LONGEST_LINE] = "";
     const size_t size =
-        (size_t)min64(span_u32(entry->record, place + UINT64_C(4)), sizeof line - 1);
-    if (place && span_read(entry->record, span_u32(entry->record, place), line, size))
+        (size_t)min64(span_u32(entry->header, place + UINT64_C(4)), sizeof line - 1);
+    if (place && span_read(entry->header, span_u32(entry->header, place), line, size))
         ptxas_options_add(options, line);
 }

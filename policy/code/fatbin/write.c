@@ -50,7 +50,8 @@ bool fatbin_with_ptx(const struct code_module *original, struct span ptx, struct
     text_append(out, &header, sizeof header);
     for (size_t i = 0; i < original->count; i++) {
         const struct code_entry *entry = &original->entries[i];
-        if (entry->codec == CODEC_JOINED)
+        /* The first part of a concatenated entry brings the others. */
+        if (entry->codec == CODEC_JOINED || entry->part_at)
             continue;
         if (entry->record.size)
             text_append(out, entry->record.data, entry->record.size);

@@ -5,7 +5,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "policy/rules/versions.h"
 #include "shim/common/options/options.h"
+#include "shim/dryrun/common/trouble.h"
 
 static pthread_once_t listed = PTHREAD_ONCE_INIT;
 static struct gpu *gpus;
@@ -102,10 +104,22 @@ static int32_t driver_version(void)
     return oldest == INT64_MAX ? CUDA_VERSION : (int32_t)oldest;
 }
 
+static void note_unknown_devices(const struct device_list *devices)
+{
+    static atomic_bool said;
+    for (size_t i = 0; i < devices->count; i++) {
+        struct verdicts *verdicts = calloc(1, sizeof *verdicts);
+        if (verdicts && version_note_unknown_device(&devices->items[i], verdicts))
+            trouble_once(&said, "%s: %s", devices->items[i].name, verdicts->items[0].message);
+        free(verdicts);
+    }
+}
+
 static void list_devices(void)
 {
     const struct device_list *devices = &options_of_process()->dry_run;
     version = driver_version();
+    note_unknown_devices(devices);
     gpus = calloc(devices->count + 1, sizeof *gpus);
     if (!gpus)
         return;

@@ -6,10 +6,12 @@
 #include "policy/code/module_read.h"
 #include "policy/code/relocatable.h"
 #include "policy/rules/code.h"
+#include "policy/rules/versions.h"
 #include "shim/common/compiler/compiler.h"
 #include "shim/common/options/options.h"
 #include "shim/common/system/own_thread.h"
 #include "shim/dryrun/common/trouble.h"
+#include "shim/dryrun/driver/tile_ir.h"
 
 static CUresult read_entry(const struct code_entry *entry, struct code_image **result)
 {
@@ -31,6 +33,10 @@ CUresult images_choose(const struct code_module *module, const struct device *de
                        const struct code_entry **entry)
 {
     *entry = image_choose(module, device).entry;
+    static atomic_bool said;
+    if (*entry && version_is_unknown_ptx(device, *entry))
+        trouble_once(&said, "a module's PTX is of a newer version than cuvet knows, so the "
+                            "driver that it needs is unknown");
     struct verdicts *verdicts = driver_verdicts();
     code_judge_module(device, module, false, verdicts);
     const CUresult status = (CUresult)verdicts_status(verdicts);
@@ -93,13 +99,38 @@ void images_compile(struct chosen_image *images, int32_t ordinal, const struct c
     pthread_setcancelstate(cancel_state, NULL);
 }
 
+/* For a module with no cubin or PTX for the device. A driver may compile another of its entries. */
+static CUresult choose_other(const struct code_module *module, const struct device *device,
+                             struct code_image **result)
+{
+    bool may_load = false;
+    for (size_t i = 0; i < module->count; i++) {
+        const struct code_entry *entry = &module->entries[i];
+        struct code_image *image = NULL;
+        if (entry->may_load && image_fits(CODE_PTX, entry->target, device->arch)) {
+            may_load = true;
+            image = malloc(sizeof *image);
+        }
+        if (image && tile_ir_read(entry, image)) {
+            *result = image;
+            return CUDA_SUCCESS;
+        }
+        free(image);
+    }
+    static atomic_bool said;
+    return may_load ? (CUresult)trouble_unmodelled(&said, "a new kind of entry in a fat binary")
+                    : CUDA_ERROR_NO_BINARY_FOR_GPU;
+}
+
 static void choose(const struct code_module *module, const struct jit_line *jit,
                    struct chosen_image *images, int32_t ordinal)
 {
     const struct code_entry *entry;
     struct chosen_image *chosen = &images[ordinal];
     chosen->status = images_choose(module, cuvet_dry_run_device(ordinal), &entry);
-    if (chosen->status)
+    if (chosen->status == CUDA_ERROR_NO_BINARY_FOR_GPU)
+        chosen->status = choose_other(module, cuvet_dry_run_device(ordinal), &chosen->image);
+    if (chosen->status || chosen->image)
         return;
     for (int32_t i = 0; i < ordinal && !chosen->image && entry->kind != CODE_PTX; i++)
         if (image_choose(module, cuvet_dry_run_device(i)).entry == entry)

@@ -1,0 +1,49 @@
+/*
+ * The launch attributes that came after CUDA 13.0, whose headers cuvet is built with.
+ * scripts/compare_toolkit.py reads the LAST_ values.
+ */
+#pragma once
+
+#include "policy/base/base.h"
+
+enum {
+    ATTRIBUTE_CLUSTER_MODE = 17,
+    ATTRIBUTE_SHARED_MEMORY_MODE = 18,
+    LAST_LAUNCH_ATTRIBUTE = 18
+};
+
+enum launch_mode {
+    MODE_DEFAULT, /* what the kernel's attributes say */
+    MODE_PORTABLE,
+    MODE_OPT_IN,
+    MODE_OVERSIZED, /* shared memory only. 4 prefers this, where 3 allows it */
+    LAST_CLUSTER_MODE = 2,
+    LAST_SHARED_MEMORY_MODE = 4
+};
+
+/* Limits that one launch sets for itself. All zeros for most launches. */
+struct launch_modes {
+    uint8_t cluster;
+    uint8_t shared;
+    uint16_t unknown; /* an attribute that is newer than cuvet, or has a value that is; else 0 */
+};
+
+static inline bool launch_modes_equal(struct launch_modes a, struct launch_modes b)
+{
+    return a.cluster == b.cluster && a.shared == b.shared && a.unknown == b.unknown;
+}
+
+/* `value` points to the attribute's value. Earlier attributes are left to the caller. */
+static inline void launch_modes_take(struct launch_modes *modes, uint32_t id, const void *value)
+{
+    if (id < ATTRIBUTE_CLUSTER_MODE)
+        return;
+    uint32_t mode;
+    __builtin_memcpy(&mode, value, sizeof mode);
+    if (id == ATTRIBUTE_CLUSTER_MODE && mode <= LAST_CLUSTER_MODE)
+        modes->cluster = (uint8_t)mode;
+    else if (id == ATTRIBUTE_SHARED_MEMORY_MODE && mode <= LAST_SHARED_MEMORY_MODE)
+        modes->shared = (uint8_t)mode;
+    else
+        modes->unknown = (uint16_t)min64(id, UINT16_MAX);
+}
