@@ -82,7 +82,9 @@ static bool find_devices(const struct options *options, size_t count, char *cons
     size_t capacity = 0;
     struct device device;
     for (size_t i = 0; count ? i < count : catalog_at(i, &device); i++) {
-        const bool is_number = count && *names[i] && !names[i][strspn(names[i], "0123456789")];
+        /* "90" is a compute capability, and "1" is a GPU of this machine. */
+        const bool is_number = count && *names[i] && !names[i][strspn(names[i], "0123456789")] &&
+                               !catalog_find(names[i], &device, NULL);
         if (count &&
             !(is_number ? find_live_number : options_find_device)(names[i], &device, error))
             return false;
@@ -174,9 +176,9 @@ static void print_table(const struct device_list *list)
 
 static void print_list(const struct device_list *list)
 {
-    printf("%-11s %-25s %-5s %-8s %-10s %s\n", "DEVICE", "NAME", "CC", "SMS", "MEMORY", "SHARED");
+    printf("%-18s %-27s %-5s %-8s %-10s %s\n", "DEVICE", "NAME", "CC", "SMS", "MEMORY", "SHARED");
     for (const struct device *device = list->items; device < list->items + list->count; device++)
-        printf("%-11s %-25s %-5s %-8s %-10s %s\n", device->id, device->name, cell(device, 2).text,
+        printf("%-18s %-27s %-5s %-8s %-10s %s\n", device->id, device->name, cell(device, 2).text,
                describe(FIELD_COUNT, device->sm_count).text,
                describe(FIELD_BYTES, device->total_memory).text,
                describe(FIELD_BYTES, device->shared_opt_in).text);
