@@ -1,6 +1,7 @@
 /* Modules and libraries, their kernels, and the kernels' attributes. */
 #include "hooks/handlers/driver.h"
 #include "shim/preload/calls/attributes.h"
+#include "shim/preload/calls/linking.h"
 #include "shim/preload/calls/loading.h"
 #include "shim/preload/calls/lookup.h"
 
@@ -77,6 +78,37 @@ CUresult on_library_load_file(CUlibrary *library, const char *path, CUjit_option
                      : real(library, path, jit, jit_values, jit_count, options, values, count);
     while (load_must_retry(&load, status, library));
     return load_after(&load, status, library);
+}
+
+CUresult on_link_add(CUlinkState state, CUjitInputType type, void *data, size_t size,
+                     const char *name, unsigned int count, CUjit_option *options, void **values)
+{
+    struct link_call link = {.state = state,
+                             .type = type,
+                             .data = data,
+                             .name = name,
+                             .option_count = count,
+                             .options = options,
+                             .values = values};
+    const __typeof__(&on_link_add) real = hook_enter(&link.call, CALLER);
+    return link_after(&link, data && link_add_rewritten(&link)
+                                 ? CUDA_SUCCESS
+                                 : real(state, type, data, size, name, count, options, values));
+}
+
+CUresult on_link_add_file(CUlinkState state, CUjitInputType type, const char *path,
+                          unsigned int count, CUjit_option *options, void **values)
+{
+    struct link_call link = {.state = state,
+                             .type = type,
+                             .name = path,
+                             .option_count = count,
+                             .options = options,
+                             .values = values};
+    const __typeof__(&on_link_add_file) real = hook_enter(&link.call, CALLER);
+    return link_after(&link, link_add_rewritten(&link)
+                                 ? CUDA_SUCCESS
+                                 : real(state, type, path, count, options, values));
 }
 
 CUresult on_module_unload(CUmodule module)

@@ -32,7 +32,9 @@ static struct lack lacked_atomics(int32_t arch, const struct kernel_behaviour *k
     for (size_t i = 0; i < kernel->atomic_count; i++) {
         const struct atomic_use *use = &kernel->atomics[i];
         if (use->min_arch > arch)
-            note_lack(&worst, (struct lack){use->form, use->min_arch, use->has_fallback, false, 0});
+            note_lack(&worst,
+                      (struct lack){use->form, use->min_arch,
+                                    use->has_fallback && use->fallback_arch <= arch, false, 0});
     }
     return worst;
 }
@@ -44,7 +46,8 @@ static struct lack lacked_features(int32_t arch, const struct kernel_behaviour *
     for (size_t i = 0; i < kernel->feature_count; i++) {
         const struct feature_use *use = &kernel->features[i];
         if (use->arch_specific ? !image_fits(CODE_PTX, built_for, arch) : use->min_arch > arch)
-            note_lack(&worst, (struct lack){use->name, use->min_arch, use->has_fallback,
+            note_lack(&worst, (struct lack){use->name, use->min_arch,
+                                            use->has_fallback && use->fallback_arch <= arch,
                                             use->arch_specific, 0});
     }
     return worst;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "policy/code/ptx/isa.h"
+#include "policy/device/driver_branch.h"
 #include "policy/device/image_choice.h"
 #include "policy/rules/behaviour.h"
 
@@ -32,28 +33,35 @@ static int64_t distance(const struct code_entry *entry, int32_t arch)
     return (rank << 40) + gap * 2 + (rank == 0 && !entry->target.suffix);
 }
 
-const struct code_entry *fallback_source(const struct code_module *module, int32_t arch)
+static const struct code_entry *nearest_ptx(const struct code_module *module, int32_t arch,
+                                            bool may_be_joined)
 {
     const struct code_entry *best = NULL;
     for (size_t i = 0; i < module->count; i++) {
         const struct code_entry *entry = &module->entries[i];
         if (entry->kind == CODE_PTX && entry->codec != CODEC_OPAQUE &&
-            entry->codec != CODEC_JOINED && (!best || distance(entry, arch) < distance(best, arch)))
+            (may_be_joined || entry->codec != CODEC_JOINED) &&
+            (!best || distance(entry, arch) < distance(best, arch)))
             best = entry;
     }
     return best;
 }
 
-bool fallback_would_run(const struct kernel_behaviour *kernel, struct code_target built_for,
-                        int32_t arch)
+const struct code_entry *fallback_source(const struct code_module *module, int32_t arch)
 {
-    for (size_t i = 0; i < kernel->atomic_count; i++) {
-        if (kernel->atomics[i].has_fallback && kernel->atomics[i].fallback_arch > arch)
-            return false;
-    }
-    for (size_t i = 0; i < kernel->feature_count; i++) {
-        if (kernel->features[i].has_fallback && kernel->features[i].fallback_arch > arch)
-            return false;
-    }
-    return arch >= PTX_OLDEST_ARCH && behaviour_can_lower(arch, kernel, built_for);
+    return nearest_ptx(module, arch, false);
+}
+
+const struct code_entry *fallback_whole_source(const struct code_module *module, int32_t arch)
+{
+    return nearest_ptx(module, arch, true);
+}
+
+bool fallback_would_run(const struct kernel_behaviour *kernel, struct code_target built_for,
+                        const struct device *device)
+{
+    const int64_t newest = branch_ptx_version(device->cuda_version);
+    return device->arch >= PTX_OLDEST_ARCH &&
+           (!known(newest) || kernel->fallback_version <= newest) &&
+           behaviour_can_lower(device->arch, kernel, built_for);
 }

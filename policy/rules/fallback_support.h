@@ -11,6 +11,9 @@ void fallback_judge_refusal(const char *instruction, int32_t arch, struct verdic
 /* The module's PTX entry that is best to lower from for this device, or NULL if it has none. */
 const struct code_entry *fallback_source(const struct code_module *module, int32_t arch);
 
+/* The same, or for a program built with -rdc, the PTX of all its files together. */
+const struct code_entry *fallback_whole_source(const struct code_module *module, int32_t arch);
+
 /* Whether fallback_lower() would keep this kernel, read from PTX for `built_for`. */
 bool fallback_would_run(const struct kernel_behaviour *kernel, struct code_target built_for,
-                        int32_t arch);
+                        const struct device *device);

@@ -79,7 +79,7 @@ struct kernel_code kernel_find(const struct kernel_case *about)
     const struct image_choice choice = image_choose(source->module, about->device);
     struct kernel_code code = {0};
     if (about->is_lowered)
-        code.entry = fallback_source(source->module, about->device->arch);
+        code.entry = fallback_whole_source(source->module, about->device->arch);
     else if (choice.outcome == CHOICE_CUBIN || choice.outcome == CHOICE_PTX)
         code.entry = choice.entry;
     code.kernel = kernel_in(image_of(source, code.entry), about->symbol);
@@ -184,14 +184,15 @@ static enum support judge_loadable(const struct kernel_case *about, const struct
 }
 
 /* With no symbol: whether it would run any kernel of the image. */
-static bool fallback_runs(const struct code_image *image, const char *symbol, int32_t arch)
+static bool fallback_runs(const struct code_image *image, const char *symbol,
+                          const struct device *device)
 {
     if (symbol) {
         const struct code_kernel *kernel = kernel_in(image, symbol);
-        return kernel && fallback_would_run(&kernel->behaviour, image->target, arch);
+        return kernel && fallback_would_run(&kernel->behaviour, image->target, device);
     }
     for (size_t i = 0; image && i < image->kernel_count; i++) {
-        if (fallback_would_run(&image->kernels[i].behaviour, image->target, arch))
+        if (fallback_would_run(&image->kernels[i].behaviour, image->target, device))
             return true;
     }
     return false;
@@ -209,8 +210,8 @@ static enum support judge_unloadable(const struct kernel_case *about, struct ver
 {
     const struct kernel_source *source = &about->source;
     const int32_t arch = about->device->arch;
-    const struct code_image *image = image_of(source, fallback_source(source->module, arch));
-    const bool can_lower = !about->relink && fallback_runs(image, about->symbol, arch);
+    const struct code_image *image = image_of(source, fallback_whole_source(source->module, arch));
+    const bool can_lower = !about->relink && fallback_runs(image, about->symbol, about->device);
     if (about->relink)
         copy_verdict(verdicts, about->relink);
     else

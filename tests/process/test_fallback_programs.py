@@ -1,10 +1,22 @@
 """Ordinary programs under --fallback auto: dry, and with their results on a GPU before sm_120."""
 
+import sys
+
 import pytest
 from bench.cuda_driver import Gpu
-from harness import dry_run, program, vet
+from harness import ROOT, cuvet, dry_run, program, vet
+from lowering import lower
+from ptx_forms import header
 
 AUTO = ("--fallback", "auto")
+CALLER = """.extern .func f(.param .u64 p);
+.visible .entry k(.param .u64 total) {
+    .reg .b64 a; .param .u64 p; ld.param.u64 a, [total]; st.param.u64 [p], a; call f, (p);
+}"""
+CALLEE = """.visible .func f(.param .u64 p) {
+    .reg .b64 a; .reg .f32 x, y; .reg .b32 r; ld.param.u64 a, [p]; mov.f32 x, 1.0; mov.f32 y, 2.0;
+    red.add.v2.f32 [a], {x, y}; // more
+}"""
 
 
 class Place:
@@ -62,3 +74,70 @@ def test_relocatable_code_loses_only_the_kernels_that_reach_a_refused_function(p
         (finding,) = errors(result)
         assert ranked == "ranked 209" and finding["symbol"] == "ranked"
         assert finding["message"].startswith("%cluster_ctarank cannot be lowered")
+
+
+def test_the_fallback_is_offered_for_linked_files_only_if_all_have_ptx():
+    for name, device, offered in (
+        ("fallback_linked", "t4", True),
+        ("relocatable_callee_sass", "h100", False),
+    ):
+        finding = dry_run(device, program(name)).findings("no-kernel-image")[0]
+        assert ("--fallback auto" in finding["fix"]) == offered
+
+
+def test_an_audit_promises_the_fallback_only_where_it_holds(tmp_path):
+    codes = {
+        "mma": "mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16"
+        " {r, r}, {r, r, r, r}, {r, r}, {r, r};",
+        "wide": ".reg .b128 q; atom.exch.b128 q, [a], q;",
+        "system": ".reg .b128 q; atom.sys.exch.b128 q, [a], q;",
+        "copy": "cp.async.ca.shared.global [r], [a], 4;",
+        "spelling": "barrier.cta.sync 0;",
+    }
+    for name, code in codes.items():
+        text = header() + f".visible .entry k() {{ .reg .b32 r; .reg .b64 a; {code} }}"
+        (tmp_path / "k.ptx").write_text(text)
+        for device in ("sm_61", "sm_70", "t4", "t4@470", "a100@535"):
+            result = cuvet("audit", "--target", device, "--format", "jsonl", tmp_path / "k.ptx")
+            promised = "--fallback auto would" in result.out
+            assert promised == (not lower(device, text).refused), (name, device)
+
+
+def link(place, folder, callee):
+    (folder / "k.ptx").write_text(header() + CALLER)
+    (folder / "f.ptx").write_text(header() + callee)
+    script = (sys.executable, ROOT / "tests/programs/jit_link.py", "k.ptx", "f.ptx")
+    return place.run(*script, cwd=folder, env={"PYTHONPATH": ROOT / "tests"})
+
+
+def test_the_jit_linker(place, tmp_path):
+    result = link(place, tmp_path, CALLEE)
+    assert (result.code, rewritten(result), errors(result)) == (0, ["k"], []), result.err
+    assert result.out == "32.0 64.0\n" or not place.is_real
+
+
+def assert_gave_up(result, why):
+    finding = result.finding("no-kernel-image")
+    assert f"--fallback gave up: {why}" in finding["message"] and "--fallback" not in finding["fix"]
+
+
+def test_a_finding_names_what_keeps_an_input_from_the_jit_linker(place, tmp_path):
+    result = link(place, tmp_path, CALLEE.replace("// more", "st.bulk.weak [a], 64, 0;"))
+    assert "cuLinkAddData_v2 returned" in result.err
+    assert_gave_up(result, "st.bulk.weak cannot be lowered")
+
+
+def load(place, code):
+    text = header() + f".visible .entry k() {{ .reg .b32 r; {code} }}"
+    script = f"from bench.cuda_driver import Gpu; Gpu().load({text!r})"
+    return place.run(sys.executable, "-c", script, env={"PYTHONPATH": ROOT / "tests"})
+
+
+def test_a_finding_says_why_a_module_could_not_be_rewritten():
+    assert_gave_up(load(Place(False, "t4"), "red.add.noftz.bf16x2 r, r;"), "PTX line 4: wrong")
+
+
+def test_the_original_is_loaded_if_the_driver_rejects_the_rewritten_module(place):
+    if not place.is_real:
+        pytest.skip("the stand-in driver does not check operands")
+    assert_gave_up(load(place, "add.u32 r, undeclared, 1;"), "the driver answered")

@@ -168,7 +168,8 @@ static void the_forecast_agrees_with_the_rewriter(void **state)
             NULL));
         for (size_t k = 0; k < image.kernel_count; k++)
             assert_int_equal(
-                fallback_would_run(&image.kernels[k].behaviour, image.target, archs[i]),
+                fallback_would_run(&image.kernels[k].behaviour, image.target,
+                                   &(struct device){.arch = archs[i], .cuda_version = UNKNOWN}),
                 !fallback_kernel(&lowered, image.kernels[k].symbol)->refused[0]);
         fallback_close(&lowered);
     }

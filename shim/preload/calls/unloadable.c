@@ -1,6 +1,7 @@
 #include "shim/preload/calls/unloadable.h"
 
 #include "policy/device/image_choice.h"
+#include "policy/rules/code.h"
 #include "shim/preload/base/locks.h"
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/registry/kernel_history.h"
@@ -52,6 +53,11 @@ static struct verdicts *judge(struct loaded_module *module, const struct device 
     const struct kernel_code code = kernel_find(&about);
     if (verdicts)
         kernel_judge(&about, &code, verdicts);
+    if (verdicts && verdicts->count && module->lowered.failure.message[0]) {
+        verdict_say(&verdicts->items[0], "; --fallback gave up: %s",
+                    module->lowered.failure.message);
+        code_withdraw_fallback(&verdicts->items[0]);
+    }
     return verdicts;
 }
 
