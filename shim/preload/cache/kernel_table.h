@@ -60,8 +60,8 @@ static inline struct kernel_slot *kernel_table_find(const struct kernel_table *t
 /*
  * The same for a launch. Among thousands of kernels a hashed look-up misses the CPU's caches, which
  * costs over 1% of a launch (docs/benchmarks.md). Such programs launch their kernels in the same
- * order at every step, so the next slot is tried first. And the driver's own miss, on what the
- * handle points to, is started now so that it overlaps ours.
+ * order at every step, so the next slot is fetched early and tried first. And the driver's own
+ * miss, on what the handle points to, is started now so that it overlaps ours.
  */
 ALWAYS_INLINE const struct kernel_slot *
 kernel_table_find_launched(struct kernel_table *table, const void *handle, int32_t device)
@@ -71,5 +71,6 @@ kernel_table_find_launched(struct kernel_table *table, const void *handle, int32
     if (LIKELY(!kernel_slot_is(slot, handle, device)))
         slot = kernel_table_find(table, handle, device);
     table->last = slot->number;
+    __builtin_prefetch(&table->in_order[table->last + 1]);
     return slot;
 }
