@@ -11,7 +11,7 @@ PROOFS = {
     "shared-memory-opt-in": ESTIMATE,
     "shared-memory-truncated": "Reported",
     "cooperative-unsupported": "Profiles",
-    "cooperative-too-large": "Sweep",
+    "cooperative-too-large": "Sweep, with clusters, graph nodes and green contexts",
     "cluster-unsupported": "Profiles",
     "cluster-shape": "Sweep",
     "cluster-too-large": "Sweep",
@@ -28,8 +28,10 @@ PROOFS = {
     "managed-memory": "Profiles",
     "kernel-memory": ESTIMATE,
     "stack-unbounded": "Effect: a fault that a higher limit cures",
-    "texture-limit": "Calls, on both sides of each limit. Before compute capability 6.0, the "
-    "programming guide",
+    "texture-limit": "Sweep. Before compute capability 6.0, the programming guide",
+    "tensor-map": "Sweep. For the forms that need compute capability 10.0, `cuda.h`",
+    "peer-access": "Profiles",
+    "pool-unsupported": "Profiles",
     "no-kernel-image": "Calls",
     "ptx-too-new": "Profiles",
     "driver-too-old": "Profiles",
@@ -66,7 +68,7 @@ their memory sizes vary a little with the driver. Machines with several GPUs wer
 
 | Proof | Means |
 |---|---|
-| Sweep | The rule agrees with a real H100 driver on over 10,000 recorded launches, with at least 100 accepted and 100 refused for it (`tests/process/test_verdicts.py`) |
+| Sweep | The rule agrees with a real H100 or H200 driver on over 100,000 recorded calls, with at least 100 accepted and 100 refused for it (`tests/process/test_verdicts.py`) |
 | Estimate | The numbers of PTX agree with ptxas and cuobjdump on the whole module. They are [estimates](ptx.md#how-exact-the-numbers-are) of what a driver's own compiler gives |
 | Calls | A real driver refused the calls of a few tests |
 | Effect | A real driver accepts the launch, and a test shows the harm on that GPU (`tests/process/test_code_needs.py`) |

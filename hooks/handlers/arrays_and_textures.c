@@ -2,6 +2,7 @@
 #include "hooks/handlers/driver.h"
 #include "hooks/handlers/runtime.h"
 #include "shim/preload/calls/textures.h"
+#include "shim/preload/registry/memory_map.h"
 
 /* After driver.h, which must be the first to include CUDA's headers. */
 #include <texture_types.h>
@@ -16,7 +17,7 @@ CUresult on_array(CUarray *out, const CUDA_ARRAY_DESCRIPTOR *flat)
     const __typeof__(&on_array) real = hook_enter(&call.call, CALLER);
     if (texture_before(&call) == ANSWER_REFUSE)
         return call.call.refusal;
-    return texture_after(&call, real(out, flat));
+    return array_after(&call, real(out, flat), out);
 }
 
 CUresult on_array_3d(CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *shape)
@@ -25,16 +26,34 @@ CUresult on_array_3d(CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *shape)
     const __typeof__(&on_array_3d) real = hook_enter(&call.call, CALLER);
     if (texture_before(&call) == ANSWER_REFUSE)
         return call.call.refusal;
-    return texture_after(&call, real(out, shape));
+    return array_after(&call, real(out, shape), out);
 }
 
 CUresult on_mipmap(CUmipmappedArray *out, const CUDA_ARRAY3D_DESCRIPTOR *shape, unsigned int levels)
 {
-    struct texture_call call = {.array = shape, .mipmapped = true};
+    struct texture_call call = {.array = shape, .mipmapped = true, .levels = levels};
     const __typeof__(&on_mipmap) real = hook_enter(&call.call, CALLER);
     if (texture_before(&call) == ANSWER_REFUSE)
         return call.call.refusal;
-    return texture_after(&call, real(out, shape, levels));
+    return array_after(&call, real(out, shape, levels), out);
+}
+
+CUresult on_array_destroy(CUarray array)
+{
+    struct call call;
+    const __typeof__(&on_array_destroy) real = hook_enter(&call, CALLER);
+    if (call.watched)
+        memory_map_remove_object((uintptr_t)array);
+    return call_leave(&call, real(array));
+}
+
+CUresult on_mipmap_destroy(CUmipmappedArray array)
+{
+    struct call call;
+    const __typeof__(&on_mipmap_destroy) real = hook_enter(&call, CALLER);
+    if (call.watched)
+        memory_map_remove_object((uintptr_t)array);
+    return call_leave(&call, real(array));
 }
 
 CUresult on_texture(CUtexObject *out, const CUDA_RESOURCE_DESC *resource,

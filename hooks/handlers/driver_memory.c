@@ -35,8 +35,10 @@ CUresult on_alloc_managed(CUdeviceptr *out, size_t size, unsigned int flags)
 
 CUresult on_alloc_async(CUdeviceptr *out, size_t size, CUstream stream)
 {
-    struct allocation_call call = {
-        .kind = MEMORY_DEVICE, .source = SOURCE_STREAM, .size = size, .stream = stream};
+    struct allocation_call call = {.kind = MEMORY_DEVICE,
+                                   .source = SOURCE_STREAM,
+                                   .size = size,
+                                   .stream = hook_stream(stream)};
     const __typeof__(&on_alloc_async) real = hook_enter(&call.call, CALLER);
     if (allocation_before(&call) == ANSWER_REFUSE)
         return call.call.refusal;
@@ -46,7 +48,7 @@ CUresult on_alloc_async(CUdeviceptr *out, size_t size, CUstream stream)
 CUresult on_alloc_from_pool(CUdeviceptr *out, size_t size, CUmemoryPool pool, CUstream stream)
 {
     struct allocation_call call = {
-        .kind = MEMORY_DEVICE, .source = SOURCE_POOL, .size = size, .stream = stream};
+        .kind = MEMORY_DEVICE, .source = SOURCE_POOL, .size = size, .stream = hook_stream(stream)};
     const __typeof__(&on_alloc_from_pool) real = hook_enter(&call.call, CALLER);
     if (allocation_before(&call) == ANSWER_REFUSE)
         return call.call.refusal;
@@ -101,6 +103,16 @@ CUresult on_physical_release(CUmemGenericAllocationHandle handle)
     if (call.watched)
         memory_map_release_physical(handle);
     return call_leave(&call, real(handle));
+}
+
+CUresult on_physical_retain(CUmemGenericAllocationHandle *out, void *address)
+{
+    struct call call;
+    const __typeof__(&on_physical_retain) real = hook_enter(&call, CALLER);
+    const CUresult status = real(out, address);
+    if (call.watched && status == CUDA_SUCCESS)
+        memory_map_retain_physical((uintptr_t)address, *out);
+    return call_leave(&call, status);
 }
 
 CUresult on_map(CUdeviceptr address, size_t size, size_t offset,

@@ -66,3 +66,11 @@ cudaError_t on_runtime_node_update(cudaGraphExec_t graph, cudaGraphNode_t which,
     const __typeof__(&on_runtime_node_update) real = runtime_enter(&call, CALLER);
     return runtime_leave(&call, real(graph, which, node));
 }
+
+cudaError_t on_runtime_node_attribute(cudaGraphNode_t node, cudaKernelNodeAttrID id,
+                                      const cudaKernelNodeAttrValue *value)
+{
+    struct runtime_call call = {0};
+    const __typeof__(&on_runtime_node_attribute) real = runtime_enter(&call, CALLER);
+    return runtime_leave(&call, real(node, id, value));
+}

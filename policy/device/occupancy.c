@@ -75,3 +75,33 @@ struct occupancy occupancy_of(const struct device *device, int64_t threads, int6
     lower(&occupancy, blocks_by_shared(device, shared), LIMITED_BY_SHARED_MEMORY);
     return occupancy;
 }
+
+/*
+ * A cluster runs within one group of SMs, each block on an SM of its own. These groups give every
+ * answer of an H100 SXM's driver. Its other 8 SMs stand in pairs.
+ */
+static const int64_t hopper_groups[] = {18, 18, 16, 16, 16, 16, 16, 8};
+
+enum {
+    HOPPER_SMS = 132,
+    SM_PAIR = 2,
+    HOPPER_CLUSTERED_BLOCKS = 8 /* on one SM */
+};
+
+bool occupancy_knows_clusters(const struct device *device, int64_t sm_count, int64_t size)
+{
+    return device->arch == 90 && (size <= SM_PAIR || sm_count == HOPPER_SMS);
+}
+
+int64_t occupancy_clusters(const struct device *device, int64_t sm_count, int64_t each,
+                           int64_t size)
+{
+    if (device->arch == 90)
+        each = min64(each, HOPPER_CLUSTERED_BLOCKS);
+    if (size <= SM_PAIR || !occupancy_knows_clusters(device, sm_count, size))
+        return sm_count * each / size;
+    int64_t clusters = 0;
+    for (size_t i = 0; i < COUNT_OF(hopper_groups); i++)
+        clusters += hopper_groups[i] >= size ? hopper_groups[i] * each / size : 0;
+    return clusters;
+}

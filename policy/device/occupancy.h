@@ -22,3 +22,10 @@ struct occupancy occupancy_of(const struct device *device, int64_t threads, int6
 /* The registers that a block takes once rounded up, and the most threads whose registers fit. */
 int64_t occupancy_block_registers(const struct device *device, int64_t threads, int64_t registers);
 int64_t occupancy_largest_block(const struct device *device, int64_t registers);
+
+/* Whether the next function is exact for clusters of this size, and not only an upper bound. */
+bool occupancy_knows_clusters(const struct device *device, int64_t sm_count, int64_t size);
+
+/* How many clusters of `size` blocks are resident on `sm_count` SMs that hold `each` blocks. */
+int64_t occupancy_clusters(const struct device *device, int64_t sm_count, int64_t each,
+                           int64_t size);

@@ -242,10 +242,12 @@ void adaptation_excuse_memory(struct verdicts *verdicts)
     }
 }
 
-void adaptation_judge_migration(uint32_t asked, struct verdicts *verdicts)
+void adaptation_judge_feature(uint32_t asked, struct verdicts *verdicts)
 {
-    for (size_t i = 0; asked & ASKED_MANAGED_MEMORY && i < verdicts->count; i++) {
-        if (verdicts->items[i].rule == RULE_MANAGED_MEMORY)
+    for (size_t i = 0; i < verdicts->count; i++) {
+        const enum rule_id rule = verdicts->items[i].rule;
+        if ((rule == RULE_MANAGED_MEMORY && asked & ASKED_MANAGED_MEMORY) ||
+            (rule == RULE_POOL_UNSUPPORTED && asked & ASKED_POOLS))
             excuse(&verdicts->items[i], sized);
     }
 }

@@ -20,7 +20,9 @@ enum question {
     ASKED_MANAGED_MEMORY = 1 << 6,
     ASKED_OCCUPANCY = 1 << 7,
     ASKED_LARGEST_BLOCK = 1 << 8,
-    ASKED_AVAILABLE_SHARED = 1 << 9
+    ASKED_AVAILABLE_SHARED = 1 << 9,
+    ASKED_POOLS = 1 << 10,
+    ASKED_TENSOR_MAPS = 1 << 11
 };
 
 /* How much of what the program hears is the other device's. */
@@ -69,5 +71,5 @@ bool adaptation_retries(enum framework framework);
 /* For a pool, or for a peak that a pool or a cache is part of. */
 void adaptation_excuse_memory(struct verdicts *verdicts);
 
-/* For a prefetch or advice. */
-void adaptation_judge_migration(uint32_t asked, struct verdicts *verdicts);
+/* For a prefetch or advice, and for a call that needs memory pools. */
+void adaptation_judge_feature(uint32_t asked, struct verdicts *verdicts);

@@ -8,7 +8,8 @@
 struct launch {
     struct extent grid;
     struct extent block;
-    struct extent cluster; /* zeros if the launch names none */
+    struct extent cluster;           /* zeros if the launch names none */
+    struct extent preferred_cluster; /* likewise */
     bool cooperative;
     bool graph_node; /* being put into a graph, which tests registers and stack only later */
     bool dependent;  /* a programmatic dependent launch */
@@ -16,6 +17,17 @@ struct launch {
     uint32_t buffer_bytes;
     uint64_t shared; /* dynamic, as the program gave it: the runtime takes 64 bits */
 };
+
+/* What holds only where and when a launch is made. Each number may be UNKNOWN. */
+struct launch_place {
+    int64_t sm_count;    /* of its context: a green context or an MPS share has only some */
+    int64_t clusters;    /* how many of its clusters can be resident, as the driver says */
+    int64_t free_memory; /* as stack_judge() takes it */
+    bool in_graph;       /* it is a node of a graph that is being instantiated */
+};
+
+#define LAUNCH_ANYWHERE ((struct launch_place){UNKNOWN, UNKNOWN, UNKNOWN, false})
+#define LAUNCH_IN_GRAPH ((struct launch_place){UNKNOWN, UNKNOWN, UNKNOWN, true})
 
 /* The product of the three, or INT64_MAX if that overflows. */
 int64_t extent_volume(struct extent extent);
@@ -34,6 +46,7 @@ static inline bool launch_equal(const struct launch *a, const struct launch *b)
 {
     return extent_equal(a->grid, b->grid) && extent_equal(a->block, b->block) &&
            extent_equal(a->cluster, b->cluster) && a->cooperative == b->cooperative &&
+           extent_equal(a->preferred_cluster, b->preferred_cluster) &&
            a->graph_node == b->graph_node && a->dependent == b->dependent &&
            a->has_buffer == b->has_buffer && a->buffer_bytes == b->buffer_bytes &&
            a->shared == b->shared;

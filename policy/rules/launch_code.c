@@ -45,7 +45,7 @@ bool rule_cooperative_required(const struct launch_case *at, struct verdicts *ve
 bool rule_blocks_not_resident(const struct launch_case *at, struct verdicts *verdicts)
 {
     const struct kernel_facts *kernel = at->kernel;
-    const int64_t sms = at->device->sm_count, blocks = extent_volume(at->launch->grid);
+    const int64_t sms = launch_sm_count(at), blocks = extent_volume(at->launch->grid);
     if (!kernel->control.waits_for_grid || at->launch->cooperative || blocks <= max64(sms, 1))
         return true;
     /* Registers and static shared memory can only lower the number, so it is a bound without. */

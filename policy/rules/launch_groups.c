@@ -7,6 +7,35 @@ static struct extent cluster_of(const struct launch_case *at)
     return extent_given(at->launch->cluster) ? at->launch->cluster : at->kernel->required_cluster;
 }
 
+static bool is_in_graph(const struct launch_case *at)
+{
+    return at->launch->graph_node || at->place->in_graph;
+}
+
+/* A graph holds only a node's own cluster shape against the device, and not the kernel's. */
+static struct extent counted_cluster(const struct launch_case *at)
+{
+    return is_in_graph(at) ? at->launch->cluster : cluster_of(at);
+}
+
+/* The grid of a kernel with __block_size__ counts clusters. */
+static int64_t grid_blocks(const struct launch_case *at, size_t axis)
+{
+    const int64_t unit =
+        at->kernel->blocks_are_clusters ? extent_axis(counted_cluster(at), axis) : 1;
+    return (int64_t)extent_axis(at->launch->grid, axis) * min64(max64(unit, 1), INT16_MAX);
+}
+
+static int64_t all_blocks(const struct launch_case *at)
+{
+    int64_t blocks = 1;
+    for (size_t axis = 0; axis < 3; axis++) {
+        if (__builtin_mul_overflow(blocks, grid_blocks(at, axis), &blocks))
+            return INT64_MAX;
+    }
+    return blocks;
+}
+
 bool rule_cluster_zero(const struct launch_case *at, struct verdicts *verdicts)
 {
     const struct extent cluster = at->launch->cluster;
@@ -43,7 +72,7 @@ bool rule_cluster_shape(const struct launch_case *at, struct verdicts *verdicts)
     const struct extent required = at->kernel->required_cluster;
     if (!extent_given(cluster)) {
         /* A graph node can be given its shape after it has been added. */
-        if (!at->kernel->needs_cluster || at->launch->graph_node)
+        if (!at->kernel->needs_cluster || is_in_graph(at))
             return true;
         verdict_fix(verdicts_add(verdicts, RULE_CLUSTER_SHAPE, status, NO_NUMBER, NO_NUMBER,
                                  "the kernel needs a cluster shape, and the launch gives none"),
@@ -103,9 +132,40 @@ bool rule_cluster_allowed(const struct launch_case *at, struct verdicts *verdict
 
 bool rule_cluster_fits(const struct launch_case *at, struct verdicts *verdicts)
 {
-    return !at->kernel->large_clusters_allowed ||
-           extent_volume(cluster_of(at)) <= at->device->portable_cluster ||
-           check_cluster_size(at, at->device->opt_in_cluster, "the device's limit", verdicts);
+    if (!at->kernel->large_clusters_allowed ||
+        extent_volume(cluster_of(at)) <= at->device->portable_cluster ||
+        check_cluster_size(at, at->device->opt_in_cluster, "the device's limit", verdicts))
+        return true;
+    if (at->launch->graph_node)
+        verdicts->items[verdicts->count - 1].status = 0;
+    return false;
+}
+
+bool rule_cluster_preferred(const struct launch_case *at, struct verdicts *verdicts)
+{
+    const struct extent preferred = at->launch->preferred_cluster;
+    const struct extent cluster = cluster_of(at);
+    if (!extent_given(preferred))
+        return true;
+    const char *fault = !extent_volume(preferred)  ? "has a dimension of 0"
+                        : !extent_volume(cluster)  ? "comes with no regular cluster"
+                        : preferred.z != cluster.z ? "differs in z from the regular one"
+                        : preferred.x % cluster.x || preferred.y % cluster.y
+                            ? "is no multiple of the regular one"
+                        : grid_blocks(at, 0) % preferred.x || grid_blocks(at, 1) % preferred.y
+                            ? "does not divide the grid"
+                            : NULL;
+    if (!fault)
+        return true;
+    struct verdict *verdict =
+        verdicts_add(verdicts, RULE_CLUSTER_SHAPE, CUDA_ERROR_INVALID_CLUSTER_SIZE,
+                     extent_volume(preferred), extent_volume(cluster),
+                     "the preferred cluster " EXTENT_FORMAT " %s", EXTENT_VALUES(preferred), fault);
+    if (extent_given(cluster))
+        verdict_say(verdict, "; the regular cluster is " EXTENT_FORMAT, EXTENT_VALUES(cluster));
+    verdict_fix(verdict, "prefer a multiple of the regular cluster in x and y, and round the grid "
+                         "up to a multiple of that");
+    return false;
 }
 
 bool rule_cooperative_unsupported(const struct launch_case *at, struct verdicts *verdicts)
@@ -138,14 +198,50 @@ int64_t launch_blocks_per_sm(const struct device *device, const struct kernel_fa
     return occupancy_of(device, launch_threads(kernel, launch), kernel->registers, shared).blocks;
 }
 
+static void say_whose(struct verdict *verdict, const struct launch_case *at, int64_t sms)
+{
+    if (sms < at->device->sm_count)
+        verdict_say(verdict,
+                    "; the launch's context has %" PRId64 " of the device's %" PRId64
+                    " multiprocessors",
+                    sms, at->device->sm_count);
+}
+
+static bool check_resident_clusters(const struct launch_case *at, int64_t sms, int64_t each,
+                                    struct verdicts *verdicts)
+{
+    const int64_t size = extent_volume(cluster_of(at));
+    const int64_t clusters = all_blocks(at) / size;
+    const bool was_told = known(at->place->clusters);
+    const bool is_exact = was_told || occupancy_knows_clusters(at->device, sms, size);
+    const int64_t limit =
+        was_told ? at->place->clusters : occupancy_clusters(at->device, sms, each, size);
+    /* However the SMs are grouped, no known chip loses half of them. */
+    if (!is_exact && clusters <= limit && clusters > max64(limit / 2, 1))
+        verdicts_add_unknown(verdicts, RULE_COOPERATIVE_TOO_LARGE,
+                             "how the device groups its multiprocessors for clusters");
+    if (clusters <= limit)
+        return true;
+    struct verdict *verdict =
+        verdicts_add(verdicts, RULE_COOPERATIVE_TOO_LARGE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+                     clusters * size, limit * size,
+                     "the cooperative grid has %" PRId64 " clusters of %" PRId64
+                     " blocks; %s%" PRId64 " can be resident",
+                     clusters, size, is_exact ? "" : "at most ", limit);
+    say_whose(verdict, at, sms);
+    verdict_fix(verdict, "size the grid from cudaOccupancyMaxActiveClusters, since clusters cannot "
+                         "use every multiprocessor, and loop inside the kernel");
+    return false;
+}
+
 bool rule_cooperative_too_large(const struct launch_case *at, struct verdicts *verdicts)
 {
     const struct kernel_facts *kernel = at->kernel;
     if (!at->launch->cooperative)
         return true;
-    const int64_t sms = at->device->sm_count;
+    const int64_t sms = launch_sm_count(at);
     const int64_t each = launch_blocks_per_sm(at->device, kernel, at->launch);
-    const int64_t blocks = extent_volume(at->launch->grid);
+    const int64_t blocks = all_blocks(at);
     int64_t limit;
     if (!known(sms) || !known(each) || __builtin_mul_overflow(each, sms, &limit)) {
         if (blocks > max64(sms, 1))
@@ -155,14 +251,19 @@ bool rule_cooperative_too_large(const struct launch_case *at, struct verdicts *v
         return true;
     }
     if (blocks <= limit)
-        return true;
+        return !extent_volume(counted_cluster(at)) || at->device->cluster_launch <= 0 ||
+               check_resident_clusters(at, sms, each, verdicts);
     struct verdict *verdict =
         verdicts_add(verdicts, RULE_COOPERATIVE_TOO_LARGE, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
                      blocks, limit,
                      "the cooperative grid has %" PRId64 " blocks; %" PRId64
                      " can be resident (%" PRId64 " on each of %" PRId64 " multiprocessors)",
                      blocks, limit, each, sms);
-    verdict_fix(verdict, "size the grid as cudaOccupancyMaxActiveBlocksPerMultiprocessor times "
-                         "cudaDevAttrMultiProcessorCount, and loop inside the kernel");
+    say_whose(verdict, at, sms);
+    verdict_fix(verdict,
+                "size the grid as cudaOccupancyMaxActiveBlocksPerMultiprocessor times "
+                "%s, and loop inside the kernel",
+                sms < at->device->sm_count ? "the count that cuCtxGetDevResource gives"
+                                           : "cudaDevAttrMultiProcessorCount");
     return false;
 }

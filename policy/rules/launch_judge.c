@@ -6,10 +6,11 @@
  * The order is the driver's, which decides the error code when several limits break at once.
  * A rule is left out where an earlier error already says all that it would.
  */
-void launch_judge(const struct device *device, const struct kernel_facts *kernel,
-                  const struct launch *launch, struct verdicts *verdicts)
+void launch_judge_at(const struct device *device, const struct kernel_facts *kernel,
+                     const struct launch *launch, const struct launch_place *place,
+                     struct verdicts *verdicts)
 {
-    const struct launch_case at = {device, kernel, launch};
+    const struct launch_case at = {device, kernel, launch, place};
     rule_shared_truncated(&at, verdicts);
     rule_parameters(&at, verdicts);
     const bool has_threads = rule_empty_block(&at, verdicts);
@@ -19,7 +20,8 @@ void launch_judge(const struct device *device, const struct kernel_facts *kernel
     const bool filled = has_threads && rule_empty_grid(&at, verdicts);
     const bool grid = rule_grid_too_large(&at, verdicts) && filled;
     const bool cluster = whole && filled && rule_cluster_unsupported(&at, verdicts) &&
-                         rule_cluster_shape(&at, verdicts) && rule_cluster_allowed(&at, verdicts);
+                         rule_cluster_shape(&at, verdicts) && rule_cluster_allowed(&at, verdicts) &&
+                         rule_cluster_preferred(&at, verdicts);
     if (rule_cooperative_unsupported(&at, verdicts) && grid && block)
         rule_cooperative_too_large(&at, verdicts);
     rule_shared_memory(&at, verdicts);
@@ -35,6 +37,12 @@ void launch_judge(const struct device *device, const struct kernel_facts *kernel
     rule_blocks_not_resident(&at, verdicts);
     rule_dependent_launch(&at, verdicts);
     rule_index_overflow(&at, verdicts);
+}
+
+void launch_judge(const struct device *device, const struct kernel_facts *kernel,
+                  const struct launch *launch, struct verdicts *verdicts)
+{
+    launch_judge_at(device, kernel, launch, &LAUNCH_ANYWHERE, verdicts);
 }
 
 void launch_judge_kernel(const struct device *device, const struct kernel_facts *kernel,

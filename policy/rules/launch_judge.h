@@ -12,3 +12,8 @@ void launch_judge(const struct device *device, const struct kernel_facts *kernel
 /* The limits that every possible launch of this kernel would break. */
 void launch_judge_kernel(const struct device *device, const struct kernel_facts *kernel,
                          struct verdicts *verdicts);
+
+/* launch_judge(), for a caller that knows more than the device. */
+void launch_judge_at(const struct device *device, const struct kernel_facts *kernel,
+                     const struct launch *launch, const struct launch_place *place,
+                     struct verdicts *verdicts);

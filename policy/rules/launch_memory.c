@@ -4,6 +4,7 @@
 #include "policy/device/catalog.h"
 #include "policy/rules/launch_parts.h"
 #include "policy/rules/overflow.h"
+#include "policy/rules/stack.h"
 
 static int64_t static_part(const struct kernel_facts *kernel)
 {
@@ -156,36 +157,24 @@ bool rule_parameters(const struct launch_case *at, struct verdicts *verdicts)
     return false;
 }
 
-static bool check_size(const char *what, int64_t bytes, int64_t limit, int32_t status,
-                       const char *fix, struct verdicts *verdicts)
-{
-    if (!known(limit) || bytes <= limit)
-        return true;
-    verdict_fix(verdicts_add(verdicts, RULE_KERNEL_MEMORY, status, bytes, limit,
-                             "%s takes %" PRId64 " bytes; the limit is %" PRId64, what, bytes,
-                             limit),
-                "%s", fix);
-    return false;
-}
-
 bool rule_kernel_memory(const struct launch_case *at, struct verdicts *verdicts)
 {
-    const struct device *device = at->device;
-    const struct kernel_facts *kernel = at->kernel;
-    const bool later = at->launch->graph_node;
-    const char *const shrink = "move large per-thread arrays into device memory";
-    /* The driver sets a stack aside for every thread that the device can hold. */
-    int64_t resident = 0;
-    if (device->sm_count > 0 && device->threads_per_sm > 0 && known(device->total_memory) &&
-        __builtin_mul_overflow(device->sm_count, device->threads_per_sm, &resident))
-        resident = 0;
-    return check_size("the module's constant memory", kernel->constant_bytes,
-                      device->constant_memory, CUDA_ERROR_INVALID_VALUE,
-                      "move large tables into __device__ memory", verdicts) &&
-           check_size("a thread's local memory", kernel->local_bytes, device->local_per_thread,
-                      later ? 0 : CUDA_ERROR_INVALID_VALUE, shrink, verdicts) &&
-           check_size("local memory, which is set aside for every thread that the device can "
-                      "hold, per thread",
-                      kernel->local_bytes, resident ? device->total_memory / resident : UNKNOWN,
-                      later ? 0 : CUDA_ERROR_OUT_OF_MEMORY, shrink, verdicts);
+    const int64_t constants = at->kernel->constant_bytes;
+    const int64_t limit = at->device->constant_memory;
+    if (known(limit) && constants > limit) {
+        verdict_fix(verdicts_add(verdicts, RULE_KERNEL_MEMORY, CUDA_ERROR_INVALID_VALUE, constants,
+                                 limit,
+                                 "the module's constant memory takes %" PRId64
+                                 " bytes; the limit is %" PRId64,
+                                 constants, limit),
+                    "move large tables into __device__ memory");
+        return false;
+    }
+    const size_t before = verdicts->count;
+    if (at->kernel->local_bytes > DEFAULT_STACK)
+        stack_judge(at->device, STACK_OF_KERNEL, (uint64_t)at->kernel->local_bytes,
+                    at->place->free_memory, verdicts);
+    if (verdicts->count > before && at->launch->graph_node)
+        verdicts->items[before].status = 0;
+    return verdicts->count == before;
 }

@@ -95,3 +95,35 @@ void memory_judge_migration(const struct device *device, struct verdicts *verdic
     verdict_fix(verdict, "the call is only a hint: make it only where "
                          "cudaDevAttrConcurrentManagedAccess is 1");
 }
+
+/* Nearly every GPU has pools, so a profile that does not say is taken to have them. */
+void memory_judge_pool(const struct device *device, struct verdicts *verdicts)
+{
+    if (device->memory_pools == 0)
+        verdict_fix(verdicts_add(verdicts, RULE_POOL_UNSUPPORTED, CUDA_ERROR_NOT_SUPPORTED,
+                                 NO_NUMBER, NO_NUMBER,
+                                 "this device has no memory pools, and so no stream-ordered "
+                                 "allocation"),
+                    "use cudaMalloc where cudaDevAttrMemoryPoolsSupported is 0");
+}
+
+void memory_judge_peer(const struct peer_use *use, struct verdicts *verdicts)
+{
+    if (!known(use->has_access))
+        verdicts_add_unknown(verdicts, RULE_PEER_ACCESS, "whether the GPUs have peer access");
+    if (use->has_access != 0)
+        return;
+    struct verdict *verdict =
+        known(use->parameter)
+            ? verdicts_add(verdicts, RULE_PEER_ACCESS, 0, NO_NUMBER, NO_NUMBER,
+                           "parameter %" PRId64 " points to memory of GPU %d, which GPU %d cannot "
+                           "reach; the kernel crashes if it uses the pointer",
+                           use->parameter + 1, use->to, use->from)
+            : verdicts_add(verdicts, RULE_PEER_ACCESS, CUDA_ERROR_PEER_ACCESS_UNSUPPORTED,
+                           NO_NUMBER, NO_NUMBER, "GPU %d cannot have peer access to GPU %d",
+                           use->from, use->to);
+    verdict_fix(verdict, use->from == use->to
+                             ? "skip the current device in the loop over peers"
+                             : "ask cudaDeviceCanAccessPeer first, and where it gives 0, copy the "
+                               "data with cudaMemcpyPeer");
+}

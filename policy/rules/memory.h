@@ -23,3 +23,15 @@ void memory_judge_peak(const struct device *device, uint64_t peak, struct verdic
 
 /* A prefetch of managed memory, or advice that names this device. */
 void memory_judge_migration(const struct device *device, struct verdicts *verdicts);
+
+/* A stream-ordered allocation, or a call that gets or makes a pool. */
+void memory_judge_pool(const struct device *device, struct verdicts *verdicts);
+
+/* One GPU's use of another's memory. */
+struct peer_use {
+    int32_t from, to;
+    int64_t has_access; /* a flag, or UNKNOWN */
+    int64_t parameter;  /* the kernel's, that points to it; UNKNOWN for enabling the access */
+};
+
+void memory_judge_peer(const struct peer_use *use, struct verdicts *verdicts);

@@ -162,13 +162,87 @@ static struct array_limits limits_of(const struct device *device,
                                  device->texture_height, 0};
 }
 
-void texture_judge_array(const struct device *device, const CUDA_ARRAY3D_DESCRIPTOR *array,
+static bool judge_channels(CUarray_format format, uint32_t channels, struct verdicts *verdicts)
+{
+    if (!texture_element_size(format, 1) || texture_element_size(format, channels))
+        return true;
+    verdict_fix(verdicts_add(verdicts, RULE_TEXTURE_LIMIT, CUDA_ERROR_INVALID_VALUE, channels, 4,
+                             "an element has %" PRIu32 " channels; it may have 1, 2 or 4",
+                             channels),
+                "pad elements of three channels to four");
+    return false;
+}
+
+/* What is wrong with its extents on every device, or NULL. */
+static const char *shape_fault(const CUDA_ARRAY3D_DESCRIPTOR *array)
+{
+    const bool is_layered = array->Flags & CUDA_ARRAY3D_LAYERED;
+    if (!array->Width)
+        return "its width must not be 0";
+    if (is_layered && !array->Depth)
+        return "a layered array needs the number of layers as its depth";
+    if (!is_layered && array->Depth && !array->Height)
+        return "only a layered array may have a depth and no height";
+    if (array->Flags & CUDA_ARRAY3D_TEXTURE_GATHER && (!array->Height || array->Depth))
+        return "only a 2D array can be used for gather";
+    if (array->Flags & CUDA_ARRAY3D_CUBEMAP &&
+        (array->Width != array->Height ||
+         (is_layered ? array->Depth % CUBE_FACES != 0 : array->Depth != CUBE_FACES)))
+        return "a cubemap must be square, with a depth of 6 for each layer";
+    return NULL;
+}
+
+static bool judge_shape(const CUDA_ARRAY3D_DESCRIPTOR *array, struct verdicts *verdicts)
+{
+    const char *fault = shape_fault(array);
+    if (fault)
+        verdict_fix(verdicts_add(verdicts, RULE_TEXTURE_LIMIT, CUDA_ERROR_INVALID_VALUE, NO_NUMBER,
+                                 NO_NUMBER, "the array is %zu x %zu x %zu; %s", array->Width,
+                                 array->Height, array->Depth, fault),
+                    "give the extents in elements, with 0 only for the dimensions that it lacks");
+    return !fault;
+}
+
+/* A driver keeps 32 bits of each extent. */
+static CUDA_ARRAY3D_DESCRIPTOR as_made(const CUDA_ARRAY3D_DESCRIPTOR *array)
+{
+    CUDA_ARRAY3D_DESCRIPTOR made = *array;
+    made.Width = (uint32_t)array->Width;
+    made.Height = (uint32_t)array->Height;
+    made.Depth = (uint32_t)array->Depth;
+    return made;
+}
+
+uint64_t texture_array_size(const CUDA_ARRAY3D_DESCRIPTOR *array, uint32_t levels)
+{
+    const bool has_layers = array->Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
+    const uint64_t element = texture_element_size(array->Format, array->NumChannels);
+    uint64_t total = 0;
+    for (uint32_t level = 0; level < (levels ?: 1) && level < 32; level++) {
+        const uint64_t width = (uint32_t)array->Width >> level;
+        const uint64_t height = (uint32_t)array->Height >> level;
+        const uint64_t depth = (uint32_t)array->Depth >> (has_layers ? 0 : level);
+        if (level && !width && !height && (has_layers || !depth))
+            break;
+        uint64_t size;
+        if (__builtin_mul_overflow(element * (width ?: 1), height ?: 1, &size) ||
+            __builtin_mul_overflow(size, depth ?: 1, &size) ||
+            __builtin_add_overflow(total, size, &total) || total > INT64_MAX)
+            return INT64_MAX;
+    }
+    return total;
+}
+
+void texture_judge_array(const struct device *device, const CUDA_ARRAY3D_DESCRIPTOR *given,
                          bool mipmapped, struct verdicts *verdicts)
 {
+    const CUDA_ARRAY3D_DESCRIPTOR made = as_made(given), *array = &made;
     static const char fix[] = "split the data over several arrays, or keep it in linear memory";
     const struct array_limits limits = limits_of(device, array, mipmapped);
     const bool has_layers = array->Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
-    if (judge_size(limits.kind, "width", array->Width, limits.width, fix, verdicts) &&
+    if (judge_channels(array->Format, array->NumChannels, verdicts) &&
+        judge_shape(array, verdicts) &&
+        judge_size(limits.kind, "width", array->Width, limits.width, fix, verdicts) &&
         judge_size(limits.kind, "height", array->Height, limits.height, fix, verdicts))
         judge_size(limits.kind, has_layers ? "number of layers" : "depth", array->Depth,
                    limits.depth, fix, verdicts);
@@ -188,8 +262,16 @@ static bool judge_alignment(const char *what, uint64_t value, int64_t alignment,
     return !excess;
 }
 
+int64_t texture_linear_limit(const struct device *device, uint32_t element)
+{
+    /* The attribute is what 16-byte elements get. Only here is it known what smaller ones get. */
+    return device->arch == 90 && device->texture_linear_width > 0 && element
+               ? min64(device->texture_linear_width, INT32_MAX) * 16 / max64(element, 4)
+               : UNKNOWN;
+}
+
 void texture_judge_resource(const struct device *device, const CUDA_RESOURCE_DESC *resource,
-                            struct verdicts *verdicts)
+                            int64_t linear_limit, struct verdicts *verdicts)
 {
     static const char split[] = "split the data over several textures, or read it with __ldg";
     static const char start[] = "start the texture at the start of an allocation, and add the "
@@ -198,15 +280,21 @@ void texture_judge_resource(const struct device *device, const CUDA_RESOURCE_DES
     if (resource->resType == CU_RESOURCE_TYPE_LINEAR) {
         const __typeof__(resource->res.linear) *memory = &resource->res.linear;
         const uint32_t element = texture_element_size(memory->format, memory->numChannels);
-        /* The attribute is only what every format gets. An H200 takes four times as many floats. */
-        const int64_t certain = max64(device->texture_linear_width, LEAST_LINEAR_WIDTH);
-        if (judge_alignment("address", memory->devPtr, TEXTURE_ALIGNMENT, start, verdicts) &&
-            element && memory->sizeInBytes / element > (uint64_t)certain)
+        const uint64_t width = element ? memory->sizeInBytes / element : 0;
+        const int64_t limit =
+            known(linear_limit) ? linear_limit : texture_linear_limit(device, element);
+        if (!judge_channels(memory->format, memory->numChannels, verdicts) ||
+            !judge_alignment("address", memory->devPtr, TEXTURE_ALIGNMENT, start, verdicts))
+            return;
+        if (known(limit))
+            judge_size("texture over linear memory", "width", width, limit, split, verdicts);
+        else if (width > (uint64_t)max64(device->texture_linear_width, LEAST_LINEAR_WIDTH))
             verdicts_add_unknown(verdicts, RULE_TEXTURE_LIMIT,
                                  "the widest linear texture of this format");
     } else if (resource->resType == CU_RESOURCE_TYPE_PITCH2D) {
         const __typeof__(resource->res.pitch2D) *memory = &resource->res.pitch2D;
-        if (judge_alignment("address", memory->devPtr, TEXTURE_ALIGNMENT, start, verdicts) &&
+        if (judge_channels(memory->format, memory->numChannels, verdicts) &&
+            judge_alignment("address", memory->devPtr, TEXTURE_ALIGNMENT, start, verdicts) &&
             judge_alignment("pitch", memory->pitchInBytes, TEXTURE_PITCH_ALIGNMENT,
                             "allocate it with cudaMallocPitch, and pass the pitch that this gives",
                             verdicts) &&

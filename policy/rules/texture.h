@@ -24,6 +24,15 @@ uint32_t texture_element_size(CUarray_format format, uint32_t channels);
 void texture_judge_array(const struct device *device, const CUDA_ARRAY3D_DESCRIPTOR *array,
                          bool mipmapped, struct verdicts *verdicts);
 
-/* For a texture over linear or pitched memory. An array was judged when it was made. */
+/* The bytes of its elements, with those of `levels` mipmap levels. A driver pads them. */
+uint64_t texture_array_size(const CUDA_ARRAY3D_DESCRIPTOR *array, uint32_t levels);
+
+/* The most elements of this many bytes in a texture over linear memory, or UNKNOWN. */
+int64_t texture_linear_limit(const struct device *device, uint32_t element);
+
+/*
+ * For a texture over linear or pitched memory. An array was judged when it was made.
+ * `linear_limit` is the driver's own answer in place of texture_linear_limit()'s, or UNKNOWN.
+ */
 void texture_judge_resource(const struct device *device, const CUDA_RESOURCE_DESC *resource,
-                            struct verdicts *verdicts);
+                            int64_t linear_limit, struct verdicts *verdicts);

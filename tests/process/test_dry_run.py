@@ -137,7 +137,7 @@ def test_a_driver_serves_its_own_major_version_and_older():
 def test_a_call_without_a_model_is_named_once():
     result = alone("h100", program("standin_driver_api"), "unmodelled")
     assert_as_stated(result)
-    assert result.err.count("cuDeviceGetDevResource is not modelled") == 1
+    assert result.err.count("cuGraphicsUnregisterResource is not modelled") == 1
     assert "--target" in result.err
 
 

@@ -35,8 +35,8 @@ def rules(result):
 def test_arrays_answer_as_a_gpu_does(name, part):
     result = dry_run("h200", program(name), part)
     assert_as_stated(result)
-    # These parts also make a copy and a surface that are not valid, on purpose.
-    assert rules(result) == ([] if part == "shapes" else ["unexplained-failure"])
+    # These parts also make arrays, a copy and a surface that are not valid, on purpose.
+    assert rules(result) == ["texture-limit" if part == "shapes" else "unexplained-failure"]
 
 
 @pytest.mark.parametrize("name", ARRAYS)
@@ -50,7 +50,9 @@ def test_each_texture_limit_from_both_sides(name):
         "cudaCreateTextureObject",
     ]
     assert (result.errors[0]["actual"], result.errors[0]["limit"]) == (131073, 131072)
-    assert "widest linear texture" in result.finding("unchecked")["message"]
+    assert not result.findings("unchecked")
+    other = dry_run("l4", program(name), "limits")
+    assert "widest linear texture" in other.finding("unchecked")["message"]
 
 
 @pytest.mark.parametrize("name", ARRAYS)

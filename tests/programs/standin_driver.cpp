@@ -220,9 +220,8 @@ static void churn()
 
 static void unmodelled()
 {
-    CUdevResource resource;
-    EXPECT(801, cuDeviceGetDevResource(0, &resource, CU_DEV_RESOURCE_TYPE_SM));
-    EXPECT(801, cuDeviceGetDevResource(0, &resource, CU_DEV_RESOURCE_TYPE_SM));
+    EXPECT(801, cuGraphicsUnregisterResource(nullptr));
+    EXPECT(801, cuGraphicsUnregisterResource(nullptr));
 }
 
 int main(int count, char **words)

@@ -11,7 +11,7 @@
 
 /* When one of these fails, make any_kernel() or change_one_field() vary the new member. */
 _Static_assert(sizeof(struct kernel_facts) == 128, "struct kernel_facts has changed");
-_Static_assert(sizeof(struct launch) == 56, "struct launch has changed");
+_Static_assert(sizeof(struct launch) == 64, "struct launch has changed");
 
 /* Rules of the Launch group that no change from a clean launch of the same kernel can break. */
 static const bool ignores_the_launch[RULE_COUNT] = {
@@ -85,6 +85,7 @@ static struct launch likely_clean_launch(void)
     return launch;
 }
 
+/* Not the preferred cluster: every driver refuses a bad one, and the launch is judged then. */
 static void change_one_field(struct launch *launch)
 {
     uint32_t *const numbers[] = {&launch->grid.x,  &launch->grid.y,  &launch->grid.z,

@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include "policy/base/span.h"
+#include "policy/code/common/image.h"
 #include "policy/rules/launch.h"
 
 /* From a launch's `extra` list, which may be NULL. Empty if it names no buffer. */
@@ -26,4 +27,16 @@ static inline void launch_take_buffer(struct launch *launch, void *const *extra)
     const struct span packed = packed_arguments(extra);
     launch->has_buffer = packed.data != NULL;
     launch->buffer_bytes = packed.size < UINT32_MAX ? (uint32_t)packed.size : UINT32_MAX;
+}
+
+/* The bytes of one argument, in either form of a launch. Empty if the launch does not give it. */
+static inline struct span argument_at(void *const *arguments, struct span packed, size_t index,
+                                      struct kernel_parameter parameter)
+{
+    struct span value = {0};
+    if (!arguments)
+        span_slice(packed, parameter.offset, parameter.size, &value);
+    else if (arguments[index])
+        value = span_of(arguments[index], parameter.size);
+    return value;
 }

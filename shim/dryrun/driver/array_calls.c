@@ -6,7 +6,6 @@
 #include "shim/dryrun/driver/capture.h"
 
 enum {
-    CUBE_FACES = 6,
     MODELLED_FLAGS = CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_CUBEMAP |
                      CUDA_ARRAY3D_TEXTURE_GATHER | CUDA_ARRAY3D_COLOR_ATTACHMENT
 };
@@ -16,14 +15,7 @@ static CUresult check_shape(const CUDA_ARRAY3D_DESCRIPTOR *shape)
     static atomic_bool said;
     if (shape->Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING))
         return (CUresult)trouble_unmodelled(&said, "a sparse array, or one that is mapped later,");
-    const bool layered = shape->Flags & CUDA_ARRAY3D_LAYERED;
-    const bool is_cube = shape->Width == shape->Height && shape->Depth % CUBE_FACES == 0 &&
-                         (layered || shape->Depth == CUBE_FACES);
-    return require(shape->Width && !(shape->Flags & ~(uint32_t)MODELLED_FLAGS))
-               ?: require(layered ? shape->Depth : shape->Height || !shape->Depth)
-               ?: require(!(shape->Flags & CUDA_ARRAY3D_CUBEMAP) || is_cube)
-               ?: require(!(shape->Flags & CUDA_ARRAY3D_TEXTURE_GATHER) ||
-                          (shape->Height && !shape->Depth))
+    return require(!(shape->Flags & ~(uint32_t)MODELLED_FLAGS))
                ?: array_check_format(shape->Format, shape->NumChannels);
 }
 

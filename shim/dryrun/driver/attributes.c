@@ -127,8 +127,9 @@ CUresult EXACT(cuDeviceGetP2PAttribute)(int *value, CUdevice_P2PAttribute attrib
         return CUDA_ERROR_INVALID_DEVICE;
     const int64_t ours = atomics ? from->peer_atomics : from->peer_access;
     const int64_t theirs = atomics ? to->peer_atomics : to->peer_access;
-    /* One side that lacks it settles the answer. */
-    return require_known(ours == 0 || theirs == 0 ? 0 : min64(ours, theirs))
+    /* One side that lacks it settles the answer, as do two architectures. */
+    return require_known(ours == 0 || theirs == 0 || from->arch != to->arch ? 0
+                                                                            : min64(ours, theirs))
                ?: cuDeviceGetP2PAttribute(value, attribute, device, peer);
 }
 

@@ -2,12 +2,15 @@
 
 #include "policy/base/array.h"
 #include "policy/rules/context_limit.h"
+#include "policy/rules/stack.h"
 
 static _Thread_local struct weak stack[32];
 static _Thread_local size_t depth;
 
 static CUresult usable(struct context *found, struct context **context)
 {
+    if (found && found->green_sms)
+        found = found->gpu->primary;
     *context = found;
     return found && found->active ? CUDA_SUCCESS : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
@@ -27,6 +30,21 @@ CUresult context_find(CUcontext handle, struct context **context)
         return context_current(context);
     struct context *found = object_find(handle, OBJECT_CONTEXT);
     return driver_ready() ?: found ? usable(found, context) : CUDA_ERROR_INVALID_CONTEXT;
+}
+
+struct context *context_current_green(void)
+{
+    struct context *current = depth ? weak_find(stack[depth - 1], OBJECT_CONTEXT) : NULL;
+    return current && current->green_sms ? current : NULL;
+}
+
+int64_t context_room_for_stacks(const struct context *context)
+{
+    const struct device *device = context->gpu->profile;
+    const int64_t held = stack_reservation(device, (int64_t)context->limits[CU_LIMIT_STACK_SIZE]);
+    return known(held) && known(device->total_memory)
+               ? max64(device->total_memory - (int64_t)context->gpu->used, 0) + held
+               : UNKNOWN;
 }
 
 static void update_overhead(struct context *context)
@@ -316,7 +334,9 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value)
         return status;
     static struct verdicts verdicts; /* under the lock, and too large for the stack */
     verdicts.count = 0;
-    context_limit_judge(&context->gpu->shown, (int32_t)limit, value, UNKNOWN, &verdicts);
+    const bool grows_stack = limit == CU_LIMIT_STACK_SIZE && value > context->limits[limit];
+    context_limit_judge(context->gpu->profile, (int32_t)limit, value,
+                        grows_stack ? context_room_for_stacks(context) : UNKNOWN, &verdicts);
     if (verdicts.count)
         return (CUresult)verdicts_status(&verdicts);
     context->limits[limit] = value;

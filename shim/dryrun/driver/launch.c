@@ -13,6 +13,10 @@ static void apply(struct launch *launch, CUlaunchAttributeID id,
     if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
         launch->cluster =
             (struct extent){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+    if (id == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION)
+        launch->preferred_cluster =
+            (struct extent){value->preferredClusterDim.x, value->preferredClusterDim.y,
+                            value->preferredClusterDim.z};
 }
 
 #define SHAPE_OF(from)                                                                             \
@@ -28,8 +32,8 @@ struct launch launch_of_config(const CUlaunchConfig *config)
     return launch;
 }
 
-CUresult launch_check(struct function *function, const struct launch *shape, void **arguments,
-                      void **extra)
+static CUresult check(struct function *function, const struct launch *shape, bool in_graph,
+                      void **arguments, void **extra)
 {
     if ((arguments && extra) || (function->code->parameter_count && !arguments && !extra))
         return CUDA_ERROR_INVALID_VALUE;
@@ -40,11 +44,18 @@ CUresult launch_check(struct function *function, const struct launch *shape, voi
     const struct program program = function_program(function);
     const struct kernel_facts facts = program_facts(&program);
     struct verdicts *verdicts = driver_verdicts();
-    launch_judge(program.gpu->profile, &facts, &launch, verdicts);
+    launch_judge_at(program.gpu->profile, &facts, &launch,
+                    in_graph ? &LAUNCH_IN_GRAPH : &LAUNCH_ANYWHERE, verdicts);
     const CUresult status = (CUresult)verdicts_status(verdicts);
     function->accepted = launch;
-    function->accepted_in = status ? 0 : settings_epoch();
+    function->accepted_in = status || in_graph ? 0 : settings_epoch();
     return status;
+}
+
+CUresult launch_check(struct function *function, const struct launch *shape, void **arguments,
+                      void **extra)
+{
+    return check(function, shape, false, arguments, extra);
 }
 
 void launch_run(const struct function *function, void *const *arguments, void *const *extra)
@@ -66,7 +77,7 @@ static CUresult judge_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
     return require(node->func || node->kern)
                ?: (!node->func && node->ctx ? context_find(node->ctx, &context) : CUDA_SUCCESS)
                ?: function_resolve((void *)node->func ?: (void *)node->kern, context, function)
-               ?: launch_check(*function, &launch, node->kernelParams, node->extra);
+               ?: check(*function, &launch, to_run, node->kernelParams, node->extra);
 }
 
 CUresult launch_check_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,

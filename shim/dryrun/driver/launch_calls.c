@@ -1,6 +1,27 @@
 /* The calls that launch a kernel, into a stream or into its capture. */
+#include "policy/rules/launch_judge.h"
 #include "shim/dryrun/driver/capture.h"
+#include "shim/dryrun/driver/function.h"
 #include "shim/dryrun/driver/launch.h"
+
+/* What launch_check() cannot know: the stream's share of the device, and the free memory. */
+static CUresult check_place(const struct stream *stream, struct function *function,
+                            const struct launch *launch, bool runs_now)
+{
+    const struct context *green = launch->cooperative ? stream_green(stream) : NULL;
+    const bool grows_stack = runs_now && function->code->facts.local_bytes >
+                                             (int64_t)stream->context->limits[CU_LIMIT_STACK_SIZE];
+    if (!green && !grows_stack)
+        return CUDA_SUCCESS;
+    struct launch_place place = LAUNCH_ANYWHERE;
+    place.sm_count = green ? green->green_sms : UNKNOWN;
+    place.free_memory = grows_stack ? context_room_for_stacks(stream->context) : UNKNOWN;
+    const struct program program = function_program(function);
+    const struct kernel_facts facts = program_facts(&program);
+    struct verdicts *verdicts = driver_verdicts();
+    launch_judge_at(program.gpu->profile, &facts, launch, &place, verdicts);
+    return (CUresult)verdicts_status(verdicts);
+}
 
 static CUresult capture_launch(struct stream *stream, const CUlaunchConfig *config,
                                struct function *function, void **arguments, void **extra)
@@ -12,7 +33,8 @@ static CUresult capture_launch(struct stream *stream, const CUlaunchConfig *conf
                                          extra, NULL, NULL}};
     struct launch_attributes *attributes = NULL;
     const struct launch launch = launch_of_config(config);
-    CUresult status = launch_check(function, &launch, arguments, extra);
+    CUresult status = launch_check(function, &launch, arguments, extra)
+                          ?: check_place(stream, function, &launch, false);
     for (size_t i = 0; !status && i < config->numAttrs; i++)
         status = attributes_set(&attributes, config->attrs[i].id, &config->attrs[i].value);
     status = capture_add(stream, status, &work, attributes);
@@ -34,7 +56,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void 
     if (capture_of(stream))
         return capture_launch(stream, config, function, arguments, extra);
     const struct launch launch = launch_of_config(config);
-    status = capture_forbid_on(stream) ?: launch_check(function, &launch, arguments, extra);
+    status = capture_forbid_on(stream) ?: launch_check(function, &launch, arguments, extra) ?: check_place(stream, function, &launch, true);
     if (!status)
         launch_run(function, arguments, extra);
     return status;

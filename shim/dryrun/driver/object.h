@@ -36,6 +36,7 @@ enum object_kind {
     OBJECT_TEXTURE,
     OBJECT_SURFACE,
     OBJECT_LINK,
+    OBJECT_DESCRIPTION,
     OBJECT_OPENED
 };
 

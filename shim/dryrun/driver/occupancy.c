@@ -1,4 +1,5 @@
 /* The occupancy calls. Like the launches, they take a CUfunction or a CUkernel. */
+#include "policy/device/occupancy.h"
 #include "shim/dryrun/driver/function.h"
 #include "shim/dryrun/driver/launch.h"
 
@@ -111,7 +112,15 @@ CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction handle,
     return status;
 }
 
-/* An upper bound: no profile says how the multiprocessors are grouped. */
+static int64_t sm_count_for(CUstream handle, const struct device *device)
+{
+    SCOPED_LOCK guard = driver_lock();
+    struct stream *stream;
+    const struct context *green = stream_find(handle, &stream) ? NULL : stream_green(stream);
+    return green ? green->green_sms : device->sm_count;
+}
+
+/* An upper bound, where it is not known how the multiprocessors are grouped. */
 CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle,
                                       const CUlaunchConfig *config)
 {
@@ -125,6 +134,7 @@ CUresult cuOccupancyMaxActiveClusters(int *clusters, CUfunction handle,
     if (!size || size > largest_cluster(&subject))
         return CUDA_ERROR_INVALID_CLUSTER_SIZE;
     const int64_t blocks = blocks_of(&subject, extent_volume(launch.block), launch.shared);
-    *clusters = (int)(blocks * subject.device->sm_count / size);
+    *clusters = (int)occupancy_clusters(
+        subject.device, sm_count_for(config->hStream, subject.device), blocks, size);
     return CUDA_SUCCESS;
 }

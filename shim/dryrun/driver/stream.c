@@ -90,6 +90,12 @@ CUresult stream_find(CUstream handle, struct stream **stream)
     return driver_ready() ?: *stream ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
 }
 
+struct context *stream_green(const struct stream *stream)
+{
+    return stream->kind == STREAM_CREATED ? weak_find(stream->green, OBJECT_CONTEXT)
+                                          : context_current_green();
+}
+
 CUresult cuCtxGetStreamPriorityRange(int *least, int *greatest)
 {
     SCOPED_LOCK guard = driver_lock();
@@ -111,6 +117,7 @@ CUresult cuStreamCreateWithPriority(CUstream *handle, unsigned int flags, int pr
                                 ?: new_stream(context, STREAM_CREATED, &stream);
     if (status)
         return status;
+    stream->green = weak_of(context_current_green());
     stream->flags = flags;
     stream->priority = (int32_t)max64(min64(priority, 0), GREATEST_PRIORITY);
     *handle = (CUstream)stream;
@@ -171,15 +178,20 @@ CUresult cuStreamGetCtx(CUstream handle, CUcontext *context)
     struct stream *stream;
     const CUresult status = stream_find(handle, &stream) ?: require(context);
     if (!status)
-        *context = (CUcontext)stream->context;
+        *context = (CUcontext)(stream_green(stream) ?: stream->context);
     return status;
 }
 
 CUresult cuStreamGetCtx_v2(CUstream handle, CUcontext *context, CUgreenCtx *green)
 {
-    if (green)
-        *green = NULL;
-    return cuStreamGetCtx(handle, context);
+    SCOPED_LOCK guard = driver_lock();
+    struct stream *stream;
+    const CUresult status = stream_find(handle, &stream) ?: require(context);
+    if (!status)
+        *context = (CUcontext)stream->context;
+    if (!status && green)
+        *green = (CUgreenCtx)stream_green(stream);
+    return status;
 }
 
 CUresult cuStreamGetAttribute(CUstream handle, CUstreamAttrID id, CUstreamAttrValue *value)

@@ -33,6 +33,7 @@ enum stream_kind {
 struct stream {
     struct object object;
     struct context *context;
+    struct weak green; /* the green context that it was created in, if any */
     enum stream_kind kind;
     pthread_t thread;
     struct stream *next_default;
@@ -45,3 +46,6 @@ struct stream {
 
 /* Also takes the handles of the default streams, which belong to the current context. */
 CUresult stream_find(CUstream handle, struct stream **stream);
+
+/* The green context in which its work runs, or NULL. */
+struct context *stream_green(const struct stream *stream);

@@ -1,33 +1,64 @@
-/* Tensor maps. Only kernels read one, so it is left blank, and its shape is not checked. */
+/* Tensor maps. Only kernels read one, so it is judged and then left blank. */
 #include "shim/dryrun/driver/contents.h"
 
-static CUresult encode(CUtensorMap *map, uint32_t rank, const void *address)
+/* After the stand-in's headers, which must be the first to include CUDA's. */
+#include "policy/rules/tensor_map.h"
+
+static CUresult encode(CUtensorMap *out, const struct tensor_map *map)
 {
     SCOPED_LOCK guard = driver_lock();
     struct context *context;
-    const CUresult status = context_current(&context);
-    if (status || context->gpu->shown.arch < 90)
-        return status ?: CUDA_ERROR_NOT_SUPPORTED;
-    if (!map || rank < 1 || rank > 5 || (uintptr_t)address % 16)
-        return CUDA_ERROR_INVALID_VALUE;
-    contents_expose((uintptr_t)address);
-    memset((void *)map, 0, sizeof *map);
-    return CUDA_SUCCESS;
+    CUresult status = context_current(&context);
+    if (status)
+        return status;
+    struct verdicts *verdicts = driver_verdicts();
+    tensor_map_judge(context->gpu->profile, map, verdicts);
+    status = (CUresult)verdicts_status(verdicts) ?: require(out);
+    if (!status) {
+        contents_expose(map->address);
+        memset((void *)out, 0, sizeof *out);
+    }
+    return status;
 }
 
-CUresult cuTensorMapEncodeTiled(CUtensorMap *map, IGNORED CUtensorMapDataType type, cuuint32_t rank,
-                                void *address, IGNORED const cuuint64_t *sizes,
-                                IGNORED const cuuint64_t *strides, IGNORED const cuuint32_t *box,
-                                IGNORED const cuuint32_t *steps,
-                                IGNORED CUtensorMapInterleave interleave,
-                                IGNORED CUtensorMapSwizzle swizzle,
-                                IGNORED CUtensorMapL2promotion promotion,
-                                IGNORED CUtensorMapFloatOOBfill fill)
+CUresult cuTensorMapEncodeTiled(CUtensorMap *out, CUtensorMapDataType type, cuuint32_t rank,
+                                void *address, const cuuint64_t *sizes, const cuuint64_t *strides,
+                                const cuuint32_t *box, const cuuint32_t *steps,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill)
 {
-    return encode(map, rank, address);
+    return encode(out, &(struct tensor_map){TENSOR_MAP_TILED, type, rank, (uintptr_t)address, sizes,
+                                            strides, steps, interleave, swizzle, promotion, fill,
+                                            .box = box});
+}
+
+CUresult cuTensorMapEncodeIm2col(CUtensorMap *out, CUtensorMapDataType type, cuuint32_t rank,
+                                 void *address, const cuuint64_t *sizes, const cuuint64_t *strides,
+                                 const int *lower, const int *upper, cuuint32_t channels,
+                                 cuuint32_t pixels, const cuuint32_t *steps,
+                                 CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                 CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill)
+{
+    return encode(out, &(struct tensor_map){TENSOR_MAP_IM2COL, type, rank, (uintptr_t)address,
+                                            sizes, strides, steps, interleave, swizzle, promotion,
+                                            fill, &channels, lower, upper, pixels});
+}
+
+CUresult cuTensorMapEncodeIm2colWide(CUtensorMap *out, CUtensorMapDataType type, cuuint32_t rank,
+                                     void *address, const cuuint64_t *sizes,
+                                     const cuuint64_t *strides, int lower, int upper,
+                                     cuuint32_t channels, cuuint32_t pixels,
+                                     const cuuint32_t *steps, CUtensorMapInterleave interleave,
+                                     CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle,
+                                     CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill)
+{
+    return encode(out, &(struct tensor_map){TENSOR_MAP_IM2COL_WIDE, type, rank, (uintptr_t)address,
+                                            sizes, strides, steps, interleave, swizzle, promotion,
+                                            fill, &channels, &lower, &upper,
+                                            tensor_map_wide_pixels(mode, pixels)});
 }
 
 CUresult cuTensorMapReplaceAddress(CUtensorMap *map, void *address)
 {
-    return encode(map, 1, address);
+    return encode(map, &(struct tensor_map){TENSOR_MAP_NEW_ADDRESS, .address = (uintptr_t)address});
 }

@@ -18,7 +18,7 @@ static CUresult check_resource(const struct gpu *gpu, const CUDA_RESOURCE_DESC *
     struct array *array;
     struct mipmap *mipmap;
     struct verdicts *verdicts = driver_verdicts();
-    texture_judge_resource(gpu->profile, resource, verdicts);
+    texture_judge_resource(gpu->profile, resource, UNKNOWN, verdicts);
     const CUresult limits = (CUresult)verdicts_status(verdicts);
     const __typeof__(resource->res.linear) *linear = &resource->res.linear;
     const __typeof__(resource->res.pitch2D) *pitched = &resource->res.pitch2D;
@@ -161,6 +161,8 @@ CUresult cuDeviceGetTexture1DLinearMaxWidth(size_t *width, CUarray_format format
     const CUresult status =
         gpu_find(device, &gpu) ?: require(width) ?: array_check_format(format, channels);
     if (!status)
-        *width = (size_t)gpu->shown.texture_linear_width;
+        *width =
+            (size_t)max64(texture_linear_limit(&gpu->shown, texture_element_size(format, channels)),
+                          gpu->shown.texture_linear_width);
     return status;
 }

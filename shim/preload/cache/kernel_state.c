@@ -116,6 +116,11 @@ struct kernel_case kernel_state_case(const struct process_state *process,
 static void find_code(const struct process_state *process, struct kernel_state *state)
 {
     struct attribute_query query = query_for(process, state);
+    /* A graph node that was given a CUkernel names this function when it is asked. */
+    if (state->info.kind == HANDLE_KERNEL && query.function)
+        handles_add(query.function,
+                    (struct handle_info){HANDLE_FUNCTION, state->info.module, state->info.kernel},
+                    process_current_context(process));
     for (size_t i = 0; i < state->judged_count; i++) {
         struct kernel_case about = kernel_state_case(process, state, i);
         if (i == JUDGED_RUNNING) {

@@ -5,14 +5,17 @@
 
 #include "shim/preload/cache/thread_state.h"
 #include "shim/preload/calls/failures.h"
+#include "shim/preload/calls/graph_memory.h"
 #include "shim/preload/calls/memory_use.h"
+#include "shim/preload/calls/peak.h"
 #include "shim/preload/calls/pointers.h"
+#include "shim/preload/calls/pools.h"
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/calls/start_record.h"
-#include "shim/preload/log/folding.h"
 #include "shim/preload/log/log.h"
 #include "shim/preload/registry/object_names.h"
 #include "shim/preload/registry/questions.h"
+#include "shim/preload/results/copies.h"
 #include "shim/preload/results/dry_run.h"
 #include "shim/preload/results/pending.h"
 
@@ -40,11 +43,20 @@ static bool overfills_simulated(const struct allocation_call *call)
            memory_map_live(call->device) + call->size > total;
 }
 
+static bool is_stream_ordered(const struct allocation_call *call)
+{
+    return call->source == SOURCE_STREAM || call->source == SOURCE_POOL;
+}
+
 static void judge_request(void *about, size_t index, struct judged_device judged,
                           struct verdicts *verdicts)
 {
     (void)index;
     const struct allocation_call *call = about;
+    if (is_stream_ordered(call))
+        pool_judge(&call->call, judged, verdicts);
+    if (verdicts->count)
+        return;
     memory_judge_request(judged.device, call->kind, call->size, verdicts);
     if (judged.role == ROLE_TARGET && call->allocator.sizes_pool)
         adaptation_excuse_memory(verdicts);
@@ -144,43 +156,27 @@ static void locate_in_pool(const struct process_state *process, struct memory_bl
         block->device = found.device;
 }
 
-static void judge_peak(const struct process_state *process, const struct call *call, int32_t device)
-{
-    const struct subject subject = {.api = call_api(call), .too_late = true};
-    struct verdicts *verdicts = process->options->targets.count ? verdicts_new() : NULL;
-    folding_begin();
-    for (size_t i = 1; verdicts && i < judged_device_count(process, false); i++) {
-        const struct judged_device judged = judged_device_at(process, device, i);
-        verdicts->count = 0;
-        if (judged.role == ROLE_TARGET)
-            memory_judge_peak(judged.device, memory_map_live(device), verdicts);
-        if (other_devices_saw_pool())
-            adaptation_excuse_memory(verdicts);
-        judging_log_all(&subject, judged, verdicts);
-    }
-    folding_end();
-    free(verdicts);
-}
-
 static void track(const struct allocation_call *call, const void *result)
 {
     uint64_t start;
     memcpy(&start, result, sizeof start);
     const struct process_state *process = call->process;
-    struct memory_block block = {start,      call->size,
-                                 call->kind, call->device == DEVICE_UNKNOWN ? 0 : call->device,
-                                 NULL,       NULL};
+    struct memory_block block = {start, call->size, call->kind,
+                                 .device = call->device == DEVICE_UNKNOWN ? 0 : call->device};
+    block.in_graph = is_stream_ordered(call) && stream_is_capturing(&process->driver, call->stream);
+    if (block.in_graph)
+        graph_memory_note_use();
     if (call->source == SOURCE_CONTEXT)
         block.context = process_current_context(process);
     if (call->source == SOURCE_POOL || (call->source == SOURCE_STREAM && process->gpu_count > 1))
         locate_in_pool(process, &block);
-    if (block.kind == MEMORY_DEVICE)
+    if (block.kind == MEMORY_DEVICE && !block.in_graph)
         block.site = memory_use_site(process, block.device, block.size);
     if (!(call->source == SOURCE_PHYSICAL ? memory_map_add_physical(&block)
                                           : memory_map_add(&block)))
         log_out_of_memory();
     if (block.kind == MEMORY_DEVICE)
-        judge_peak(process, &call->call, block.device);
+        peak_judge(process, &call->call, block.device);
 }
 
 /* PyTorch and NCCL learn if a kind of shareable handle works by asking for memory with one. */
@@ -243,7 +239,7 @@ static void judge_migration(void *about, size_t index, struct judged_device judg
     (void)index;
     memory_judge_migration(judged.device, verdicts);
     if (judged.role == ROLE_TARGET && verdicts->count)
-        adaptation_judge_migration(questions_of(object_name_at(call_site(about))), verdicts);
+        adaptation_judge_feature(questions_of(object_name_at(call_site(about))), verdicts);
 }
 
 enum answer migration_before(struct migration_call *call)

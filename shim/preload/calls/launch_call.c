@@ -8,7 +8,9 @@
 #include "shim/preload/calls/failures.h"
 #include "shim/preload/calls/first_launch.h"
 #include "shim/preload/calls/late_launch.h"
+#include "shim/preload/calls/launch_place.h"
 #include "shim/preload/calls/other_devices.h"
+#include "shim/preload/calls/peers.h"
 #include "shim/preload/calls/pointers.h"
 #include "shim/preload/calls/refusal.h"
 #include "shim/preload/calls/start_record.h"
@@ -45,10 +47,10 @@ static struct kernel_state *find_kernel(const struct process_state *process,
 }
 
 static void judge(const struct kernel_state *kernel, size_t index, const struct device *device,
-                  const struct launch *launch, struct verdicts *verdicts)
+                  const struct launch *launch, struct launch_place place, struct verdicts *verdicts)
 {
     const struct kernel_facts *facts = &kernel->code[index].facts;
-    launch_judge(device, facts, launch, verdicts);
+    launch_judge_at(device, facts, launch, &place, verdicts);
     /* That this kernel's numbers are unknown has been said once, at its first launch. */
     if (!known(facts->registers))
         verdicts_remove(verdicts, RULE_UNCHECKED);
@@ -78,13 +80,15 @@ struct judged_launch {
     const struct process_state *process;
     const struct launch *launch;
     struct kernel_state *kernel;
+    CUstream stream;
 };
 
 static void judge_and_advise(void *about, size_t index, struct judged_device judged,
                              struct verdicts *verdicts)
 {
     const struct judged_launch *at = about;
-    judge(at->kernel, index, judged.device, at->launch, verdicts);
+    judge(at->kernel, index, judged.device, at->launch,
+          launch_place_before(at->process, at->kernel, at->stream, index), verdicts);
     if (at->process->advising)
         advise(at->kernel, index, judged.device, at->launch, verdicts);
     if (verdicts->count)
@@ -99,7 +103,7 @@ static int32_t judge_before_call(const struct process_state *process,
 {
     struct kernel_state *kernel = call->kernel;
     const struct subject subject = subject_of(call, launch);
-    struct judged_launch about = {process, launch, kernel};
+    struct judged_launch about = {process, launch, kernel, call->request.stream};
     struct last_launch *last = &kernel->last;
     last_launch_begin(last, launch);
     last->clean = true;
@@ -144,7 +148,7 @@ static enum answer check_launch(const struct process_state *process, struct thre
 static void judge_late(const struct process_state *process, struct kernel_state *kernel,
                        const struct launch *launch, size_t index, struct verdicts *verdicts)
 {
-    judge_and_advise(&(struct judged_launch){process, launch, kernel}, index,
+    judge_and_advise(&(struct judged_launch){process, launch, kernel, NULL}, index,
                      judged_device_at(process, kernel->device, index), verdicts);
 }
 
@@ -195,11 +199,14 @@ enum answer launch_before(struct launch_call *call)
     log_mark(TALLY_CHECKED);
 
     thread_take_estimates(process, thread, kernel);
-    if (!kernel->first_launch_done) {
+    const bool is_first = !kernel->first_launch_done;
+    if (is_first) {
         suspects_note_site(kernel->info.kernel);
         first_launch_check(process, kernel, call_api(&call->call));
     }
     int32_t refusal = kernel->refusal;
+    if (!refusal && is_first)
+        refusal = peers_check_arguments(process, kernel, call_api(&call->call), &call->request);
     if (!refusal && kernel->checks_pointers)
         refusal = pointers_check(process, kernel, call_api(&call->call), &call->request);
     const enum answer answer =
@@ -234,7 +241,8 @@ static bool node_would_run(const struct process_state *process, const struct ker
     if (!verdicts)
         return true;
     launch.graph_node = false;
-    judge(kernel, JUDGED_RUNNING, &process->gpus[kernel->device].real, &launch, verdicts);
+    judge(kernel, JUDGED_RUNNING, &process->gpus[kernel->device].real, &launch, LAUNCH_IN_GRAPH,
+          verdicts);
     const bool runs = verdicts_status(verdicts) == 0;
     free(verdicts);
     return runs;
@@ -262,7 +270,8 @@ static void explain_refusal(const struct process_state *process, const struct la
     thread_set_envelope(process, this_thread, kernel, (struct envelope){0});
     kernel_state_read_attributes(process, kernel);
     const struct judged_device judged = judged_device_at(process, kernel->device, JUDGED_RUNNING);
-    judge(kernel, JUDGED_RUNNING, judged.device, launch, verdicts);
+    judge(kernel, JUDGED_RUNNING, judged.device, launch,
+          launch_place_of_refusal(process, kernel, &call->request, status), verdicts);
     attributes_name_setter(kernel->info.kernel, &kernel->code[JUDGED_RUNNING].facts, verdicts);
     note_outcome(kernel, false);
     refusal_explain(process, &subject, judged, verdicts, status);

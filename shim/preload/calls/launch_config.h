@@ -19,6 +19,10 @@ static inline void launch_take_attributes(struct launch *launch,
         else if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
             launch->cluster =
                 (struct extent){value->clusterDim.x, value->clusterDim.y, value->clusterDim.z};
+        else if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION)
+            launch->preferred_cluster =
+                (struct extent){value->preferredClusterDim.x, value->preferredClusterDim.y,
+                                value->preferredClusterDim.z};
     }
 }
 

@@ -111,12 +111,7 @@ int32_t pointers_check(const struct process_state *process, const struct kernel_
     const struct span packed = packed_arguments(request->extra);
     int32_t refusal = 0;
     for (size_t i = 0; i < code->parameter_count; i++) {
-        const struct kernel_parameter parameter = code->parameters[i];
-        struct span value = {0};
-        if (!request->parameters)
-            span_slice(packed, parameter.offset, parameter.size, &value);
-        else if (request->parameters[i])
-            value = span_of(request->parameters[i], parameter.size);
+        const struct span value = argument_at(request->parameters, packed, i, code->parameters[i]);
         for (uint32_t offset = 0; span_has(value, offset, 8); offset += 8) {
             const struct argument_pointer pointer = {.parameter = i, .offset = offset};
             const int32_t status =

@@ -11,12 +11,15 @@ struct node {
     struct memory_block block;
     struct node *physical; /* what a mapping maps; it counts in the mapping's place */
     size_t references;     /* to physical memory: its handle and its mappings */
+    size_t handles;        /* how often that handle has yet to be released */
+    void **tree;
     struct node *prev, *next;
 };
 
 static void *by_address;
 static void *by_handle;
-static struct node *addressed; /* the nodes of by_address, for walking */
+static void *by_object;
+static struct node *listed; /* the nodes of all three trees, for walking */
 static uint64_t *live;
 static size_t live_count;
 static uint64_t peak;
@@ -48,7 +51,9 @@ static bool make_counter(int32_t device)
 
 static uint64_t weight(const struct node *node)
 {
-    return node->block.kind == MEMORY_DEVICE && !node->physical ? node->block.size : 0;
+    return node->block.kind == MEMORY_DEVICE && !node->physical && !node->block.in_graph
+               ? node->block.size
+               : 0;
 }
 
 static void release(struct node *node)
@@ -66,8 +71,8 @@ static void release(struct node *node)
 static void remove_from(void **tree, struct node *node)
 {
     tdelete(node, tree, compare);
-    if (tree == &by_address && addressed)
-        DL_DELETE(addressed, node);
+    if (listed)
+        DL_DELETE(listed, node);
     release(node);
 }
 
@@ -90,13 +95,14 @@ static bool insert(void **tree, const struct memory_block *block, struct node *p
                           .last = last,
                           .block = *block,
                           .physical = physical,
-                          .references = 1};
+                          .references = 1,
+                          .handles = 1,
+                          .tree = tree};
     if (!tsearch(node, tree, compare)) {
         free(node);
         return false;
     }
-    if (tree == &by_address)
-        DL_APPEND(addressed, node);
+    DL_APPEND(listed, node);
     if (physical)
         physical->references++;
     live[block->device] += weight(node);
@@ -148,8 +154,52 @@ bool memory_map_add_physical(const struct memory_block *block)
 void memory_map_release_physical(uint64_t handle)
 {
     registry_lock();
-    remove_range(&by_handle, handle, handle);
+    struct node *node = find(&by_handle, handle, handle);
+    if (node && --node->handles == 0)
+        remove_from(&by_handle, node);
     registry_unlock();
+}
+
+void memory_map_retain_physical(uint64_t address, uint64_t handle)
+{
+    registry_lock();
+    const struct node *mapping = find(&by_address, address, address);
+    struct node *physical = mapping ? mapping->physical : NULL;
+    if (physical && physical->handles) {
+        physical->handles++;
+    } else if (physical) {
+        remove_range(&by_handle, handle, handle);
+        physical->first = physical->last = handle;
+        physical->handles = tsearch(physical, &by_handle, compare) ? 1 : 0;
+        physical->references += physical->handles;
+        if (physical->handles)
+            DL_APPEND(listed, physical);
+    }
+    registry_unlock();
+}
+
+bool memory_map_add_object(const struct memory_block *block)
+{
+    registry_lock();
+    const bool added = insert(&by_object, block, NULL);
+    registry_unlock();
+    return added;
+}
+
+void memory_map_remove_object(uint64_t handle)
+{
+    registry_lock();
+    remove_range(&by_object, handle, handle);
+    registry_unlock();
+}
+
+uint64_t memory_map_object_size(uint64_t handle)
+{
+    registry_lock();
+    const struct node *node = find(&by_object, handle, handle);
+    const uint64_t size = node ? node->block.size : 0;
+    registry_unlock();
+    return size;
 }
 
 bool memory_map_add_mapping(uint64_t address, uint64_t size, uint64_t handle)
@@ -158,8 +208,8 @@ bool memory_map_add_mapping(uint64_t address, uint64_t size, uint64_t handle)
     registry_lock();
     struct node *physical = find(&by_handle, handle, handle);
     if (physical) {
-        const struct memory_block mapping = {
-            address, size, physical->block.kind, physical->block.device, NULL, NULL};
+        const struct memory_block mapping = {address, size, physical->block.kind,
+                                             .device = physical->block.device};
         added = insert(&by_address, &mapping, physical);
     }
     registry_unlock();
@@ -177,10 +227,10 @@ void memory_map_unmap(uint64_t address, uint64_t size)
 void memory_map_drop_context(CUcontext context)
 {
     registry_lock();
-    for (struct node *node = addressed, *next; node; node = next) {
+    for (struct node *node = listed, *next; node; node = next) {
         next = node->next;
         if (node->block.context == context)
-            remove_from(&by_address, node);
+            remove_from(node->tree, node);
     }
     registry_unlock();
 }
