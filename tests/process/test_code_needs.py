@@ -169,6 +169,28 @@ def test_asking_for_the_stack_limit_does_not_break_a_capture(stage):
     assert (found(result), statuses(result, "captured")) == (["stack-unbounded"], [0])
 
 
+@stages("code_needs")
+def test_an_index_that_wraps_in_the_last_block(stage):
+    limit = 2**31 // 96
+    setup = (f"memory={(limit + 1) * 96}", "index_triple")
+    fits = stage.vet(*setup, f"grid={limit}", "index_triple")
+    assert (found(fits), statuses(fits, "wait")) == ([], [0])
+    over = stage.vet(*setup, f"grid={limit}", "index_triple", f"grid={limit + 1}", "index_triple")
+    assert found(over) == ["index-overflow"] and over.finding("index-overflow")["limit"] == limit
+    assert_ends_with(stage, over, ILLEGAL_ADDRESS)
+
+
+@pytest.mark.parametrize("name", ["code_needs", "code_needs_ptx"])
+def test_only_a_narrow_index_into_memory_wraps(name):
+    kernels = [
+        f"index_{kind}" for kind in "signed unsigned wide masked loop tested as_value".split()
+    ]
+    grids = ("grid=1", *kernels, f"grid={2**24}", *kernels)
+    result = dry_run("h100", program(name), "block=1024", *grids)
+    limits = {f["symbol"]: f["limit"] for f in result.findings("index-overflow")}
+    assert limits == {"index_signed": 2**21, "index_loop": 2**21, "index_unsigned": 2**22}
+
+
 @stages("code_needs", "code_needs_rdc")
 @pytest.mark.parametrize(("kernel", "status"), [("traps", LAUNCH_FAILED), ("asserts", ASSERT)])
 def test_a_kernel_that_can_only_trap(stage, kernel, status):

@@ -7,6 +7,7 @@
 #include "shim/preload/calls/attributes.h"
 #include "shim/preload/calls/failures.h"
 #include "shim/preload/calls/first_launch.h"
+#include "shim/preload/calls/large_grid.h"
 #include "shim/preload/calls/late_launch.h"
 #include "shim/preload/calls/launch_place.h"
 #include "shim/preload/calls/other_devices.h"
@@ -131,6 +132,7 @@ static enum answer check_launch(const struct process_state *process, struct thre
     thread_refresh_kernel(process, thread, kernel);
     if (envelope_holds(&kernel->envelope, launch))
         return ANSWER_FORWARD;
+    large_grid_read_index(process, kernel, launch);
     if (last_launch_matches(&kernel->last, launch)) {
         last_launch_repeat(&kernel->last, 0, kernel->last.before_call);
         call->was_judged = true;
