@@ -13,11 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 
 # Known, and not hooked: the preload forwards their calls and reports them as unchecked.
-LEFT_UNCHECKED = {
-    ("cuGraphAddNode", "13040"),
-    ("cuGraphNodeSetParams", "13040"),
-    ("cuLaunchHostFunc", "13010"),
-}
+LEFT_UNCHECKED = {("cuLaunchHostFunc", "13010")}
 
 
 def numbers(pattern: str, text: str) -> list[int]:
@@ -75,7 +71,9 @@ def entry_points(toolkit: Path) -> Iterator[str]:
         hooked.setdefault(name, set()).add(int(version))
     known = numbers(r"HOOKS_CUDA_VERSION = (\d+)", source("hooks/table.h"))[0]
     typedefs = (toolkit / "include/cudaTypedefs.h").read_text()
-    for name, version in sorted(set(re.findall(r"\*PFN_(cu\w+?)_v(\d{4,})", typedefs)) - LEFT_UNCHECKED):
+    for name, version in sorted(
+        set(re.findall(r"\*PFN_(cu\w+?)_v(\d{4,})", typedefs)) - LEFT_UNCHECKED
+    ):
         if name in hooked and int(version) > max(known, *hooked[name]):
             yield f"entry point {name} of version {version}: hooks/hooks.def"
 

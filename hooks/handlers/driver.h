@@ -8,6 +8,10 @@
 #include "hooks/loader/targets.h"
 #include "shim/preload/base/call.h"
 
+/* CUDA 13.4 gave these a new version, and kept their signatures. */
+typedef PFN_cuGraphAddNode_v12030 PFN_cuGraphAddNode_v13040;
+typedef PFN_cuGraphNodeSetParams_v12020 PFN_cuGraphNodeSetParams_v13040;
+
 /* Declares the handlers, so that the compiler holds each to the driver's own type for it. */
 #define DRIVER(symbol, name, version, handler) __typeof__ (*(PFN_##name##_v##version)0)(handler);
 #define WATCHED(...)

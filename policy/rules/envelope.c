@@ -29,6 +29,7 @@ void envelope_open(struct envelope *envelope, const struct launch *clean)
         .max_block = {1024, 1024, 1024}, /* so that the product fits in 32 bits */
         .max_threads = UINT32_MAX,
         .max_shared = UINT32_MAX,
+        .modes = clean->modes,
         .has_clusters = extent_given(clean->cluster),
         .allows_dependent = true,
         .buffer_bytes = clean->buffer_bytes,
@@ -66,7 +67,10 @@ void envelope_narrow(struct envelope *envelope, const struct launch *clean,
     lower_extent(&envelope->max_block, device->max_block_x, device->max_block_y,
                  device->max_block_z);
     lower(&envelope->max_threads, launch_thread_limit(device, kernel));
-    lower(&envelope->max_shared, launch_shared_limit(device, kernel));
+    /* What a launch allows itself is known to be clean only up to this launch's size. */
+    lower(&envelope->max_shared, launch_modes_given(clean->modes)
+                                     ? (int64_t)clean->shared
+                                     : launch_shared_limit(device, kernel));
     lower(&envelope->max_shared, device->shared_opt_in - max64(kernel->static_shared, 0));
     narrow_for_code(envelope, clean, device, kernel);
     const bool clustered = extent_volume(kernel->required_cluster) > 0;

@@ -14,6 +14,7 @@ struct envelope {
     struct extent max_block;
     uint32_t min_threads, max_threads;
     uint32_t max_shared;
+    struct launch_modes modes; /* those of the launch that opened it */
     bool has_clusters;
     bool allows_dependent;
     uint32_t buffer_bytes; /* the one size that an argument buffer may have */
@@ -39,8 +40,8 @@ ALWAYS_INLINE bool envelope_holds(const struct envelope *envelope, const struct 
     if (!extent_within(grid, envelope->max_grid) ||
         !extent_within(launch->block, envelope->max_block) || threads < envelope->min_threads ||
         threads > envelope->max_threads || launch->shared > envelope->max_shared ||
-        launch->cooperative || launch->graph_node ||
-        (launch->dependent && !envelope->allows_dependent) ||
+        !launch_modes_equal(launch->modes, envelope->modes) || launch->cooperative ||
+        launch->graph_node || (launch->dependent && !envelope->allows_dependent) ||
         (launch->has_buffer && launch->buffer_bytes != envelope->buffer_bytes))
         return false;
     if (LIKELY(!envelope->has_clusters))

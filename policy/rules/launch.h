@@ -3,6 +3,7 @@
 
 #include "policy/code/common/kernel_facts.h"
 #include "policy/device/device.h"
+#include "policy/rules/launch_attributes.h"
 #include "policy/rules/rule.h"
 
 struct launch {
@@ -15,6 +16,7 @@ struct launch {
     bool dependent;  /* a programmatic dependent launch */
     bool has_buffer; /* its arguments come in one buffer */
     uint32_t buffer_bytes;
+    struct launch_modes modes;
     uint64_t shared; /* dynamic, as the program gave it: the runtime takes 64 bits */
 };
 
@@ -49,7 +51,7 @@ static inline bool launch_equal(const struct launch *a, const struct launch *b)
            extent_equal(a->preferred_cluster, b->preferred_cluster) &&
            a->graph_node == b->graph_node && a->dependent == b->dependent &&
            a->has_buffer == b->has_buffer && a->buffer_bytes == b->buffer_bytes &&
-           a->shared == b->shared;
+           launch_modes_equal(a->modes, b->modes) && a->shared == b->shared;
 }
 
 /* Setting cudaFuncAttributeMaxDynamicSharedMemorySize to `bytes`. */

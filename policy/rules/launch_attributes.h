@@ -28,6 +28,11 @@ struct launch_modes {
     uint16_t unknown; /* an attribute that is newer than cuvet, or has a value that is; else 0 */
 };
 
+static inline bool launch_modes_given(struct launch_modes modes)
+{
+    return (modes.cluster | modes.shared | modes.unknown) != 0;
+}
+
 static inline bool launch_modes_equal(struct launch_modes a, struct launch_modes b)
 {
     return a.cluster == b.cluster && a.shared == b.shared && a.unknown == b.unknown;

@@ -1,5 +1,6 @@
 #include "policy/rules/launch_judge.h"
 
+#include "policy/rules/launch_modes.h"
 #include "policy/rules/launch_parts.h"
 
 /*
@@ -10,6 +11,20 @@ void launch_judge_at(const struct device *device, const struct kernel_facts *ker
                      const struct launch *launch, const struct launch_place *place,
                      struct verdicts *verdicts)
 {
+    struct device for_launch;
+    struct kernel_facts as_launched;
+    if (launch_modes_given(launch->modes)) {
+        for_launch = *device;
+        as_launched = *kernel;
+        launch_modes_apply(launch, &for_launch, &as_launched);
+        device = &for_launch;
+        kernel = &as_launched;
+    }
+    if (launch->modes.unknown)
+        verdicts_add(verdicts, RULE_UNCHECKED, 0, NO_NUMBER, NO_NUMBER,
+                     "launch attribute %d, or its value, is newer than cuvet knows, so shared "
+                     "memory and the portable cluster size were not checked",
+                     launch->modes.unknown);
     const struct launch_case at = {device, kernel, launch, place};
     rule_shared_truncated(&at, verdicts);
     rule_parameters(&at, verdicts);

@@ -70,3 +70,26 @@ def test_an_unknown_gpu_or_driver_is_unchecked(tmp_path):
     ):
         assert result.results == ["unknown", "unknown"] and not result.errors
         assert "driver is newer" in result.reasons[0] and "capability 13.0" in result.reasons[1]
+
+
+@pytest.mark.parametrize(
+    ("device", "launches", "codes", "broken"),
+    [
+        ("h100@595", "65536,0,18=2 65536,0,18=2 64,16,17=2 64,16,17=2", [0] * 4, []),
+        ("h100", "65536,0,18=2 65536,0", [0, 1], ["shared-memory-opt-in"]),
+        ("h100", "65536,0,18=2 65536,0,18=1", [0, 1], ["shared-memory-opt-in"]),
+        ("h100", "64,16,17=2 64,16", [0, 912], ["cluster-too-large"]),
+        ("t4", "65536,0,18=2 65537,0,18=2", [0, 1], ["shared-memory-limit"]),
+        ("vr-nvl72", "334848,0,18=3 334848,0,18=2", [0, 1], ["shared-memory-limit"]),
+    ],
+)
+def test_a_launch_opts_in_for_itself_alone(device, launches, codes, broken):
+    result = dry_run(device, program("newest_concat"), *launches.split())
+    assert (statuses(result), rules(result)) == (codes, broken)
+
+
+@pytest.mark.parametrize("attribute", ["19=1", "18=5"])
+def test_an_unknown_launch_attribute_is_unchecked(attribute):
+    result = check("t4", program("newest_concat"), f"100000,0,{attribute}")
+    assert result.results == ["unknown"] and not result.errors
+    assert f"launch attribute {attribute[:2]}" in result.reasons[0]

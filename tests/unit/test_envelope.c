@@ -11,7 +11,7 @@
 
 /* When one of these fails, make any_kernel() or change_one_field() vary the new member. */
 _Static_assert(sizeof(struct kernel_facts) == 128, "struct kernel_facts has changed");
-_Static_assert(sizeof(struct launch) == 64, "struct launch has changed");
+_Static_assert(sizeof(struct launch) == 72, "struct launch has changed");
 
 /* Rules of the Launch group that no change from a clean launch of the same kernel can break. */
 static const bool ignores_the_launch[RULE_COUNT] = {
@@ -75,6 +75,11 @@ static struct kernel_facts any_kernel(void)
     return kernel;
 }
 
+static struct launch_modes any_modes(void)
+{
+    return (struct launch_modes){(uint8_t)PICK(0, 0, 0, 1, 2), (uint8_t)PICK(0, 0, 0, 1, 2), 0};
+}
+
 static struct launch likely_clean_launch(void)
 {
     struct launch launch = {.grid = {PICK(2, 4, 16, 48), PICK(1, 1, 2), 1},
@@ -82,6 +87,9 @@ static struct launch likely_clean_launch(void)
                             .shared = PICK(0, 0, 4)};
     if (PICK(0, 0, 0, 1))
         launch.cluster = (struct extent){PICK(1, 2, 2, 4, 16), 1, 1};
+    launch.modes = any_modes();
+    if (launch.modes.shared == MODE_OPT_IN)
+        launch.shared = 60000;
     return launch;
 }
 
@@ -90,7 +98,7 @@ static void change_one_field(struct launch *launch)
 {
     uint32_t *const numbers[] = {&launch->grid.x,  &launch->grid.y,  &launch->grid.z,
                                  &launch->block.x, &launch->block.y, &launch->block.z};
-    const uint32_t choice = random_bits() % 18;
+    const uint32_t choice = random_bits() % 19;
     if (choice < 2 * COUNT_OF(numbers))
         *numbers[choice / 2] = any_number();
     else if (choice == 12)
@@ -104,6 +112,8 @@ static void change_one_field(struct launch *launch)
         launch->graph_node = true;
     else if (choice == 16)
         launch->dependent = true;
+    else if (choice == 17)
+        launch->modes = any_modes();
     else
         launch->has_buffer = true, launch->buffer_bytes = PICK(0, 8, 16, 4096);
 }

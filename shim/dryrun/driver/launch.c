@@ -2,12 +2,14 @@
 
 #include "policy/rules/launch_judge.h"
 #include "shim/common/driver/packed_arguments.h"
+#include "shim/dryrun/common/trouble.h"
 #include "shim/dryrun/driver/contents.h"
 #include "shim/dryrun/driver/function.h"
 
 static void apply(struct launch *launch, CUlaunchAttributeID id,
                   const CUlaunchAttributeValue *value)
 {
+    launch_modes_take(&launch->modes, id, value);
     if (id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
         launch->cooperative = value->cooperative;
     if (id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
@@ -39,6 +41,10 @@ static CUresult check(struct function *function, const struct launch *shape, boo
         return CUDA_ERROR_INVALID_VALUE;
     struct launch launch = *shape;
     launch_take_buffer(&launch, extra);
+    static atomic_bool said;
+    if (launch.modes.unknown)
+        trouble_once(&said, "launch attribute %d, or its value, is newer than cuvet knows",
+                     launch.modes.unknown);
     if (function->accepted_in == settings_epoch() && launch_equal(&function->accepted, &launch))
         return CUDA_SUCCESS;
     const struct program program = function_program(function);

@@ -12,6 +12,7 @@ static inline void launch_take_attributes(struct launch *launch,
 {
     for (unsigned int i = 0; attributes && i < count; i++) {
         const CUlaunchAttributeValue *value = &attributes[i].value;
+        launch_modes_take(&launch->modes, attributes[i].id, value);
         if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
             launch->cooperative = value->cooperative != 0;
         else if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
