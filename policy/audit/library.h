@@ -25,6 +25,15 @@ void library_add_unread(struct library *library);
 /* Adds an `unchecked` note about the library as a whole. */
 void library_add_unchecked(struct library *library, const char *message);
 
+/* Says which CUDA version the libraries that it is linked with need. That may be UNKNOWN. */
+void library_add_needs(struct library *library, int64_t cuda_version);
+
+/*
+ * For a library that has such needs and no GPU code: whether a target's driver is too old for it.
+ * If so, it can be concluded.
+ */
+bool library_host_code_fails(struct library *library);
+
 /* Says that the link inputs so far were those of a file that has ended. */
 void library_end_file(struct library *library);
 

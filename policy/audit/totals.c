@@ -2,6 +2,7 @@
 
 #include "policy/base/array.h"
 #include "policy/base/table.h"
+#include "policy/rules/code.h"
 
 struct library *library_open(const struct audit_plan *plan)
 {
@@ -24,6 +25,25 @@ void library_close(struct library *library)
 void library_add_unread(struct library *library)
 {
     library->has_unread = true;
+}
+
+void library_add_needs(struct library *library, int64_t cuda_version)
+{
+    library->toolkit = max64(library->toolkit, cuda_version);
+}
+
+bool library_host_code_fails(struct library *library)
+{
+    const struct audit_plan *plan = library->plan;
+    struct verdicts verdicts = {.count = 0};
+    for (size_t i = 0; i < plan->device_count - plan->has_reference && !verdicts.count; i++)
+        code_judge_toolkit(&plan->devices[i], library->toolkit, &verdicts);
+    if (!verdicts.count)
+        return false;
+    struct audit_kernel *code = totals_kernel(library, NULL);
+    if (code)
+        memset(code->cells, SUPPORT_NATIVE, plan->device_count);
+    return true;
 }
 
 void library_end_file(struct library *library)

@@ -40,6 +40,12 @@ static inline bool span_starts(struct span span, const char *prefix)
     return span.size >= strlen(prefix) && memcmp(span.data, prefix, strlen(prefix)) == 0;
 }
 
+/* False if it is empty. */
+static inline bool span_is_zeros(struct span span)
+{
+    return span.size && !span.data[0] && memcmp(span.data, span.data + 1, span.size - 1) == 0;
+}
+
 /* Copies size bytes out, whatever their alignment. */
 static inline bool span_read(struct span span, uint64_t offset, void *out, size_t size)
 {

@@ -1,10 +1,23 @@
 #include "policy/base/vendor.h"
 
 #include <string.h>
+#include <strings.h>
 
 #include "policy/base/words.h"
 
 #include "policy/base/base.h"
+
+static bool has_windows_ending(const char *name)
+{
+    const char *ending = strrchr(name, '.');
+    return ending && (strcasecmp(ending, ".dll") == 0 || strcasecmp(ending, ".lib") == 0);
+}
+
+/* As in cublas64_12.dll and nvJitLink_120_0.dll. */
+static bool is_windows_version(const char *rest)
+{
+    return strncmp(rest, "64_", 3) == 0 || (rest[0] == '_' && rest[1] >= '0' && rest[1] <= '9');
+}
 
 /* A stem must end where the name does, so that libcufft_wrapper.so is not taken for libcufft.so. */
 static bool has_stem(const char *path, const char *const *stems, size_t count)
@@ -13,16 +26,18 @@ static bool has_stem(const char *path, const char *const *stems, size_t count)
         return false;
     const char *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path;
-    if (strncmp(name, "lib", 3) != 0)
+    const bool is_windows = has_windows_ending(name);
+    if (strncmp(name, "lib", 3) == 0)
+        name += 3;
+    else if (!is_windows)
         return false;
-    name += 3;
     for (size_t i = 0; i < count; i++) {
         const size_t length = strcspn(stems[i], "*");
         if (strncmp(name, stems[i], length) != 0)
             continue;
         const char *rest = name + length;
         if (stems[i][length] == '*' || *rest == '.' || *rest == '-' ||
-            strncmp(rest, "_static", 7) == 0)
+            strncmp(rest, "_static", 7) == 0 || (is_windows && is_windows_version(rest)))
             return true;
     }
     return false;

@@ -16,11 +16,53 @@ enum {
 /* The magic number, version 1 and a header of 16 bytes. */
 #define FATBIN_START (UINT64_C(0x00100001) << 32 | FATBIN_MAGIC)
 
-static uint32_t section_named(const struct elf_file *elf, const char *name)
+#define WIPED_CODE "the file is damaged: it has zeros in place of some of its GPU code"
+
+/* A section of either format. */
+struct host_section {
+    char name[65];
+    uint64_t address;
+    struct span bytes;
+    bool is_data;
+    bool is_truncated;
+};
+
+static bool is_pe(const struct host_file *file)
 {
-    for (uint32_t i = 1; i < elf->section_count; i++) {
-        const Elf64_Shdr section = elf_section(elf, i);
-        if (strcmp(elf_section_name(elf, &section), name) == 0)
+    return file->pe.bytes.size;
+}
+
+static struct host_section section_at(const struct host_file *file, uint32_t index)
+{
+    struct host_section section = {.bytes = span_of("", 0)};
+    if (is_pe(file)) {
+        const struct pe_section pe = pe_section(&file->pe, index);
+        memcpy(section.name, pe.name, sizeof pe.name);
+        section.address = pe.address;
+        section.bytes = pe.bytes;
+        section.is_data = !pe.is_code;
+        return section;
+    }
+    const Elf64_Shdr elf = elf_section(&file->elf, index);
+    const char *name = elf_section_name(&file->elf, &elf);
+    memcpy(section.name, name, strnlen(name, sizeof section.name - 1));
+    section.address = elf.sh_addr;
+    section.is_truncated = !elf_section_bytes(&file->elf, &elf, &section.bytes);
+    section.is_data = elf.sh_type == SHT_PROGBITS && !(elf.sh_flags & SHF_EXECINSTR);
+    return section;
+}
+
+static bool is_named(const struct host_file *file, const struct host_section *section,
+                     const char *name)
+{
+    return strncmp(section->name, name, is_pe(file) ? PE_NAME_LENGTH : sizeof section->name) == 0;
+}
+
+static uint32_t section_named(const struct host_file *file, const char *name)
+{
+    for (uint32_t i = 1; i < file->section_count; i++) {
+        const struct host_section section = section_at(file, i);
+        if (is_named(file, &section, name))
             return i;
     }
     return 0;
@@ -34,10 +76,9 @@ static struct span bytes_of(const struct elf_file *elf, const Elf64_Shdr *sectio
 }
 
 /* Some linkers leave a pointer 0 in the file, and give its value only in a relocation. */
-static uint64_t relocated_value(const struct elf_file *elf, uint64_t address)
+static uint64_t relocated_value(const struct host_file *file, uint64_t address)
 {
-    const Elf64_Shdr section = elf_section(elf, section_named(elf, ".rela.dyn"));
-    const struct span table = bytes_of(elf, &section);
+    const struct span table = section_at(file, section_named(file, ".rela.dyn")).bytes;
     Elf64_Rela relocation;
     for (size_t at = 0; span_read(table, at, &relocation, sizeof relocation);
          at += sizeof relocation)
@@ -48,9 +89,8 @@ static uint64_t relocated_value(const struct elf_file *elf, uint64_t address)
 
 static void find_linked(struct host_file *file)
 {
-    const struct elf_file *elf = &file->elf;
-    const Elf64_Shdr section = elf_section(elf, section_named(elf, ".nvFatBinSegment"));
-    const struct span wrappers = bytes_of(elf, &section);
+    const struct host_section section = section_at(file, section_named(file, ".nvFatBinSegment"));
+    const struct span wrappers = section.bytes;
     for (size_t at = 0;
          span_has(wrappers, at, WRAPPER_SIZE) && file->linked_count < COUNT_OF(file->linked);
          at += ALIGNMENT) {
@@ -59,15 +99,10 @@ static void find_linked(struct host_file *file)
             continue;
         const uint64_t pointer = span_u64(wrappers, at + WRAPPER_POINTER);
         file->linked[file->linked_count++] =
-            pointer ? pointer : relocated_value(elf, section.sh_addr + at + WRAPPER_POINTER);
+            pointer ? pointer : relocated_value(file, section.address + at + WRAPPER_POINTER);
     }
-    if (file->linked_count && elf->header.e_type != ET_REL)
-        file->link_inputs = section_named(elf, "__nv_relfatbin");
-}
-
-static bool is_zeros(struct span bytes)
-{
-    return !span_u8(bytes, 0) && !memcmp(bytes.data, bytes.data + 1, bytes.size - 1);
+    if (file->linked_count && file->elf.header.e_type != ET_REL && !file->pe.is_object)
+        file->link_inputs = section_named(file, "__nv_relfatbin");
 }
 
 bool host_open_reads(const struct elf_file *elf, uint32_t index)
@@ -87,11 +122,11 @@ static bool check_sections(const struct elf_file *elf, struct error *error)
         const bool is_last = i + 1 == elf->section_count;
         if (section.sh_type == SHT_NULL && (is_last || i == elf->header.e_shstrndx))
             return error_set(error, "the ELF file is damaged: its section table is blank");
-        if (section.sh_type == SHT_DYNAMIC && bytes.size && is_zeros(bytes))
+        if (section.sh_type == SHT_DYNAMIC && span_is_zeros(bytes))
             return error_set(error, "the ELF file is damaged: its dynamic section is blank");
     }
     const struct span names = elf->section_names.bytes;
-    if (elf->header.e_shstrndx != SHN_UNDEF && (!names.size || is_zeros(names)))
+    if (elf->header.e_shstrndx != SHN_UNDEF && (!names.size || span_is_zeros(names)))
         return error_set(error, "the ELF file is damaged: the names of its sections are missing");
     return true;
 }
@@ -114,16 +149,50 @@ static bool check_segments(const struct elf_file *elf, struct error *error)
     return true;
 }
 
+/*
+ * Microsoft's incremental linker leaves any amount of zeros between fat binaries. So in a PE file,
+ * only the pointers to them show that one has been wiped.
+ */
+static bool check_wrappers(const struct host_file *file, struct error *error)
+{
+    const struct span wrappers = section_at(file, section_named(file, ".nvFatBinSegment")).bytes;
+    bool is_wiped = span_is_zeros(wrappers) ||
+                    span_is_zeros(section_at(file, section_named(file, ".nv_fatbin")).bytes);
+    for (size_t at = 0; !file->pe.is_object && !is_wiped && span_has(wrappers, at, WRAPPER_SIZE);
+         at += ALIGNMENT) {
+        if (span_u32(wrappers, at) != FATBIN_WRAPPER_MAGIC)
+            continue;
+        const struct span code = pe_bytes_at(&file->pe, span_u64(wrappers, at + WRAPPER_POINTER));
+        is_wiped = code.size && !span_u64(code, 0);
+    }
+    return !is_wiped || error_set(error, WIPED_CODE);
+}
+
+static bool open_pe(struct span bytes, struct host_file *file, struct error *error)
+{
+    if (!pe_open(bytes, &file->pe, error))
+        return false;
+    file->section_count = file->pe.section_count + 1;
+    return check_wrappers(file, error);
+}
+
+static bool open_elf(struct span bytes, struct host_file *file, struct error *error)
+{
+    if (!elf_open(bytes, &file->elf, error))
+        return false;
+    file->section_count = file->elf.section_count;
+    if (file->section_count)
+        return check_sections(&file->elf, error);
+    file->rest = bytes;
+    return check_segments(&file->elf, error);
+}
+
 bool host_open(struct span bytes, struct host_file *file, struct error *error)
 {
     *file = (struct host_file){.allowance = bytes.size, .place = PLACE_DATA};
-    if (!elf_open(bytes, &file->elf, error) ||
-        !(file->elf.section_count ? check_sections : check_segments)(&file->elf, error))
+    if (!(pe_is_image(bytes) || pe_is_object(bytes) ? open_pe : open_elf)(bytes, file, error))
         return false;
-    if (!file->elf.section_count)
-        file->rest = bytes;
-    else
-        find_linked(file);
+    find_linked(file);
     return true;
 }
 
@@ -136,26 +205,24 @@ static bool enter_next_section(struct host_file *file, struct error *error)
 {
     /* Section 0 is empty, so the section of the link's inputs is walked in its place. */
     const uint32_t turn = file->next_section++, index = turn ? turn : file->link_inputs;
-    const Elf64_Shdr section = elf_section(&file->elf, index);
-    if ((turn && index == file->link_inputs) || section.sh_type != SHT_PROGBITS)
+    const struct host_section section = section_at(file, index);
+    if ((turn && index == file->link_inputs) || !section.is_data ||
+        words_start(section.name, ".debug"))
         return true;
-    const char *name = elf_section_name(&file->elf, &section);
     if (!turn)
         file->place = PLACE_LINK_INPUT;
-    else if (strcmp(name, ".nv_fatbin") == 0 || strcmp(name, "__nv_relfatbin") == 0)
+    else if (is_named(file, &section, ".nv_fatbin") || is_named(file, &section, "__nv_relfatbin"))
         file->place = PLACE_REGISTERED;
-    else if ((section.sh_flags & SHF_EXECINSTR) || words_start(name, ".debug"))
-        return true;
     else
         file->place = PLACE_DATA;
 
-    if (section.sh_size > file->allowance ||
-        !elf_section_bytes(&file->elf, &section, &file->rest)) {
-        file->next_section = file->elf.section_count;
-        return error_set(error, "section %.64s is truncated, or overlaps another", name);
+    if (section.is_truncated || section.bytes.size > file->allowance) {
+        file->next_section = file->section_count;
+        return error_set(error, "section %s is truncated, or overlaps another", section.name);
     }
-    file->allowance -= section.sh_size;
-    file->address = section.sh_addr;
+    file->rest = section.bytes;
+    file->allowance -= section.bytes.size;
+    file->address = section.address;
     return true;
 }
 
@@ -204,14 +271,14 @@ enum host_step host_next(struct host_file *file, struct host_find *find, struct 
 {
     *find = (struct host_find){0};
     if (!file->rest.size) {
-        if (file->next_section >= file->elf.section_count)
+        if (file->next_section >= file->section_count)
             return HOST_END;
         return enter_next_section(file, error) ? HOST_NOTHING : HOST_DAMAGED;
     }
     const size_t gap = gap_here(file);
-    if (gap > LARGEST_PADDING && file->place != PLACE_DATA) {
+    if (gap > LARGEST_PADDING && file->place != PLACE_DATA && !is_pe(file)) {
         pass(file, gap, find);
-        error_write(error, "the file is damaged: it has zeros in place of some of its GPU code");
+        error_write(error, WIPED_CODE);
         return HOST_DAMAGED;
     }
     if (gap) {

@@ -1,8 +1,9 @@
-/* Finds the fat binaries in an executable, a shared library or an object file. */
+/* Finds the fat binaries in an executable, a shared library or an object file: ELF or PE. */
 #pragma once
 
 #include "policy/code/common/module.h"
 #include "policy/code/elf/elf_file.h"
+#include "policy/code/pe/pe_file.h"
 
 enum module_place {
     PLACE_REGISTERED, /* the runtime loads it with the file */
@@ -13,7 +14,9 @@ enum module_place {
 
 /* A walk through one file, whose bytes it borrows. There is nothing to close. */
 struct host_file {
-    struct elf_file elf;
+    struct elf_file elf; /* one of the two is all zeros */
+    struct pe_file pe;
+    uint32_t section_count; /* with the empty section 0 */
     uint32_t next_section;
     struct span rest; /* of the current section */
     uint64_t address; /* of `rest`, once the file is loaded */

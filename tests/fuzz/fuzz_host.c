@@ -1,5 +1,5 @@
 /* Seeds: host */
-#include "policy/code/host_file.h"
+#include "policy/code/host_needs.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool lies_in(struct span part, struct span whole)
@@ -14,6 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct host_find find;
     if (!host_open(span_of(data, size), &file, NULL))
         host_open_packed(span_of(data, size), &file);
+    const int64_t needed = host_needed_cuda(&file);
+    REQUIRE(!known(needed) || needed % 1000 == 0);
     size_t walked = 0;
     while (host_next(&file, &find, NULL) != HOST_END) {
         walked += find.walked.size;

@@ -46,7 +46,7 @@ static bool is_better_cause(const struct held_finding *held, const struct held_f
 
 struct answer answer_for_file(const struct question *question, const struct audited_file *file)
 {
-    struct answer answer = {.count = 1, .file = file, .libraries = 1};
+    struct answer answer = {.count = 1, .file = file, .libraries = !file->is_host_code};
     const enum support cell = file->cells[question->index];
     const struct held_finding *unchecked = NULL;
     for (size_t i = 0; i < file->finding_count; i++) {
@@ -126,6 +126,8 @@ static bool has_only_test_data(const struct package *package)
 {
     for (size_t i = 0; i < package->group_count; i++) {
         const struct audited_file *file = package->groups[i].files[0];
+        if (file->is_host_code)
+            continue;
         if (!file->is_bare ||
             !strstr(file->object + file->own_part - (file->own_part > 0), "/tests/"))
             return false;
@@ -160,7 +162,10 @@ struct answer answer_for_package(const struct question *question, const struct p
                                .other_target = total.other_target,
                                .compiles_its_own = true};
     /* There is nothing for the device, so the files for others are no mere variants. */
-    return total.own_files ? total : answer_for_file(question, package->groups[0].files[0]);
+    for (size_t i = 0; !total.own_files && i < package->group_count; i++)
+        if (!package->groups[i].files[0]->is_host_code)
+            return answer_for_file(question, package->groups[i].files[0]);
+    return total;
 }
 
 struct answer answer_for_packages(const struct question *question, const struct package *packages,
@@ -296,6 +301,8 @@ static void put_success(struct text *out, const struct question *question,
         text_printf(out, "lacks nothing that %s has", reference.items[0].name);
     else if (!answer->from_ptx && (answer->libraries || answer->own_files))
         text_printf(out, "has machine code for sm_%d", question->device->arch);
+    else if (!answer->from_ptx && answer->file && answer->file->is_host_code)
+        text_puts(out, "has no kernels, and the driver supports its CUDA version");
     if (answer->example) {
         text_puts(out, answer->lacking == 1 ? ": " : ", such as ");
         put_kernel(out, answer->example);

@@ -1,6 +1,7 @@
 #include "shim/cli/audit/auditor.h"
 
 #include "policy/base/vendor.h"
+#include "policy/code/host_needs.h"
 #include "policy/code/module_read.h"
 #include "shim/cli/audit/inventory.h"
 
@@ -27,6 +28,7 @@ bool auditor_begin(struct auditor *auditor, const struct source *source)
     }
     auditor->object = source->name;
     auditor->read_errors = 0;
+    auditor->needs_cuda = false;
     auditor->is_bare = module_format_of(source->file.bytes) != MODULE_UNKNOWN;
     auditor->plan = (struct audit_plan){
         .devices = results->judged,
@@ -108,6 +110,9 @@ void auditor_add(struct auditor *auditor, struct source *source)
         host_open_packed(bytes, &file);
         walk(auditor, source, &file);
     } else if (format == MODULE_UNKNOWN && host_open(bytes, &file, &error)) {
+        const int64_t needed = host_needed_cuda(&file);
+        auditor->needs_cuda |= known(needed);
+        library_add_needs(auditor->library, needed);
         walk(auditor, source, &file);
     } else if (format != MODULE_UNKNOWN && module_open(bytes, &bare.module, &error)) {
         submit(auditor, source, &bare);
@@ -123,6 +128,8 @@ void auditor_end(struct auditor *auditor)
 {
     if (library_has_code(auditor->library))
         results_library(auditor->results, auditor->object, auditor->is_bare, auditor->library);
+    else if (auditor->needs_cuda && !auditor->read_errors)
+        results_host_library(auditor->results, auditor->object, auditor->library);
     library_close(auditor->library);
     auditor->library = NULL;
 }

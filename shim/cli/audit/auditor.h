@@ -14,6 +14,7 @@ struct auditor {
     struct library *library; /* NULL between libraries */
     const char *object;
     bool is_bare;       /* the library is a cubin, PTX or a fat binary */
+    bool needs_cuda;    /* it is linked with a library of the toolkit */
     size_t read_errors; /* about this library */
 };
 
@@ -23,7 +24,7 @@ struct auditor {
  */
 bool auditor_begin(struct auditor *auditor, const struct source *source);
 
-/* The library itself, or a member of it if it is a static archive: ELF, a fat binary or PTX. */
+/* The library itself, or a member of it if it is a static archive: any SOURCE_CODE. */
 void auditor_add(struct auditor *auditor, struct source *source);
 
 void auditor_end(struct auditor *auditor);

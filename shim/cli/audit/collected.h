@@ -20,6 +20,7 @@ struct held_finding {
 
 enum file_kind {
     FILE_LIBRARY,
+    FILE_SERVED, /* host code that works everywhere; it counts only beside a build that does not */
     FILE_UNREAD,
     FILE_UNSEEN
 };
@@ -39,6 +40,7 @@ struct audited_file {
 
     struct library_facts facts;
     bool is_bare; /* a cubin, PTX or fat binary, with no host code */
+    bool is_host_code; /* it has no GPU code, but needs a driver for some CUDA version */
     uint8_t cells[AUDIT_DEVICES];
 };
 

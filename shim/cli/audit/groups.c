@@ -70,7 +70,28 @@ static int compare_places(const void *left, const void *right)
     return a->group != b->group ? COMPARE(a->group, b->group) : COMPARE(a->file, b->file);
 }
 
-static void find_places(struct collected *collected, struct place *places)
+/* Leaves out each FILE_SERVED, unless another build of it fails. Returns how many places stay. */
+static size_t drop_served(struct collected *collected, struct place *places, size_t group_count)
+{
+    bool *has_failure = calloc(group_count + 1, sizeof *has_failure);
+    size_t kept = 0;
+    collected->failed |= !has_failure;
+    if (collected->failed) {
+        free(has_failure);
+        return 0;
+    }
+    for (size_t i = 0; i < collected->file_count; i++)
+        if (places[i].file->is_host_code && places[i].file->kind == FILE_LIBRARY)
+            has_failure[places[i].group] = true;
+    for (size_t i = 0; i < collected->file_count; i++)
+        if (places[i].file->kind != FILE_SERVED || has_failure[places[i].group])
+            places[kept++] = places[i];
+    free(has_failure);
+    return kept;
+}
+
+/* Returns their number. */
+static size_t find_places(struct collected *collected, struct place *places)
 {
     struct string_table keys = {0};
     struct text key = {0};
@@ -80,7 +101,7 @@ static void find_places(struct collected *collected, struct place *places)
         text_clear(&key);
         text_printf(&key, "%zu %.*s", file->input, (int)file->package, file->object);
         places[i] = (struct place){file, number_of(collected, &keys, &key), SIZE_MAX};
-        if (file->kind != FILE_LIBRARY)
+        if (file->kind != FILE_LIBRARY && file->kind != FILE_SERVED)
             continue;
         text_puts(&key, "\n");
         if (is_for_one_arch(file, own))
@@ -90,8 +111,10 @@ static void find_places(struct collected *collected, struct place *places)
         places[i].group = number_of(collected, &keys, &key);
     }
     text_close(&key);
+    const size_t count = drop_served(collected, places, keys.count);
     string_table_close(&keys);
-    qsort(places, collected->file_count, sizeof *places, compare_places);
+    qsort(places, count, sizeof *places, compare_places);
+    return count;
 }
 
 static void put_shared_folder(struct text *out, const struct group *group)
@@ -137,9 +160,9 @@ static const char *package_path(struct collected *collected, const struct audite
 }
 
 static void fill_in(struct grouping *grouping, struct collected *collected,
-                    const struct place *places)
+                    const struct place *places, size_t count)
 {
-    for (size_t i = 0; i < collected->file_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         grouping->files[i] = places[i].file;
         if (!i || places[i].package != places[i - 1].package)
             grouping->packages[grouping->package_count++] =
@@ -169,10 +192,9 @@ bool grouping_open(struct grouping *grouping, struct collected *collected)
                                   .groups = calloc(most, sizeof *grouping->groups),
                                   .files = calloc(most, sizeof(const struct audited_file *))};
     collected->failed |= !places || !grouping->packages || !grouping->groups || !grouping->files;
+    const size_t count = collected->failed ? 0 : find_places(collected, places);
     if (!collected->failed)
-        find_places(collected, places);
-    if (!collected->failed)
-        fill_in(grouping, collected, places);
+        fill_in(grouping, collected, places, count);
     free(places);
     return !collected->failed;
 }

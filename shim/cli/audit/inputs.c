@@ -72,7 +72,7 @@ static void audit_source(struct inputs *inputs, struct source *source, int depth
         results_unread(inputs->results, source->name, source->named,
                        damage ? damage
                        : source->file.bytes.size
-                           ? "not an ELF file, a fat binary, PTX or an archive"
+                           ? "not an ELF file, a Windows library, a fat binary, PTX or an archive"
                            : "the file is empty");
         return;
     }

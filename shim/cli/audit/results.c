@@ -117,6 +117,20 @@ void results_library(struct results *results, const char *object, bool is_bare,
         results_unread(results, object, true, "out of memory");
 }
 
+void results_host_library(struct results *results, const char *object, struct library *library)
+{
+    struct collected *collected = &results->collected;
+    const size_t at = collected->file_count;
+    if (library_host_code_fails(library))
+        results_library(results, object, false, library);
+    else
+        collected_add_file(collected, FILE_SERVED, object);
+    if (at < collected->file_count) {
+        collected->files[at].is_host_code = true;
+        collected->files[at].facts.kernel_count = 0;
+    }
+}
+
 void results_look_for_unseen(struct results *results, const char *object, struct span bytes)
 {
     const uint32_t kinds = unseen_in(object, bytes);

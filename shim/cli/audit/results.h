@@ -35,6 +35,9 @@ int results_close(struct results *results);
 void results_library(struct results *results, const char *object, bool is_bare,
                      struct library *library);
 
+/* A library with no GPU code, which is linked with a library of the toolkit. */
+void results_host_library(struct results *results, const char *object, struct library *library);
+
 /* Looks for signs of code that is compiled at run time. `bytes` are as unseen_in() takes them. */
 void results_look_for_unseen(struct results *results, const char *object, struct span bytes);
 

@@ -1,7 +1,9 @@
 #include "shim/cli/audit/unseen.h"
 
 #include "policy/base/vendor.h"
+#include "policy/base/words.h"
 #include "policy/code/elf/elf_file.h"
+#include "policy/code/pe/pe_file.h"
 
 enum {
     /* A binding that loads NVRTC by dlopen() is small, and has the name only among its data. */
@@ -40,11 +42,23 @@ static bool has_decorator(struct span text, const char *decorator)
     return false;
 }
 
+static bool imports_nvrtc(const struct pe_file *pe)
+{
+    const char *name;
+    for (size_t i = 0; (name = pe_import(pe, i)); i++)
+        if (words_start(name, "nvrtc64_"))
+            return true;
+    return false;
+}
+
 static bool names_nvrtc(struct span bytes)
 {
     struct elf_file elf;
+    struct pe_file pe;
     if (bytes.size <= WHOLLY_SEARCHED_BYTES)
         return find(bytes, nvrtc_call);
+    if (pe_open(bytes, &pe, NULL))
+        return imports_nvrtc(&pe);
     if (!elf_open(bytes, &elf, NULL))
         return false;
     for (uint32_t i = 0; i < elf.section_count; i++) {
@@ -60,7 +74,7 @@ uint32_t unseen_in(const char *name, struct span bytes)
     static const char *const decorators[UNSEEN_COUNT] = {[UNSEEN_TRITON] = "@triton.jit",
                                                          [UNSEEN_NUMBA] = "@cuda.jit",
                                                          [UNSEEN_CUTE] = "@cute.kernel"};
-    if (elf_has_magic(bytes))
+    if (elf_has_magic(bytes) || pe_is_image(bytes))
         return !vendor_library(name) && names_nvrtc(bytes) ? 1U << UNSEEN_NVRTC : 0;
     if (!unseen_needs_text(name))
         return has_ending(name, ".cu") ? 1U << UNSEEN_SOURCE : 0;

@@ -13,7 +13,7 @@ struct source {
 
 enum source_kind {
     SOURCE_OTHER,
-    SOURCE_CODE,           /* ELF, a fat binary or PTX */
+    SOURCE_CODE,           /* ELF, PE, COFF, a fat binary or PTX */
     SOURCE_STATIC_ARCHIVE, /* its members make one library */
     SOURCE_PACKAGE         /* a wheel, zip or tar file: each member stands alone */
 };
