@@ -16,9 +16,9 @@ static const struct {
     const char *stem;
     int32_t first, behind;
 } toolkit_libraries[] = {
-    {"cudart", 11, 0},   {"cublas", 11, 0}, {"cublasLt", 11, 0}, {"cusparse", 11, 0},
-    {"nvjpeg", 11, 0},   {"nppc", 11, 0},   {"cufft", 11, 1},    {"cufftw", 11, 1},
-    {"cusolver", 12, 1},
+    {"cudart", 11, 0},   {"cublas", 11, 0}, {"cublasLt", 11, 0},
+    {"cusparse", 11, 0}, {"nvjpeg", 11, 0}, {"nppc", 11, 0},
+    {"cufft", 11, 1},    {"cufftw", 11, 1}, {"cusolver", 12, 1},
 };
 
 /*

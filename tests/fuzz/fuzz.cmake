@@ -25,8 +25,9 @@ else()
     OUTPUT ${generated}/made
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${generated}
     COMMAND make_seeds ${generated} ${products}
+    COMMAND python3 -B ${here}/../windows_files.py ${generated}/windows ${CUVET_PROGRAMS}/reader_facts.fatbin
     COMMAND ${CMAKE_COMMAND} -E touch ${generated}/made
-    DEPENDS make_seeds ${products}
+    DEPENDS make_seeds ${products} ${here}/../windows_files.py
     VERBATIM)
   add_custom_target(fuzz_seeds DEPENDS ${generated}/made)
 endif()

@@ -1,5 +1,6 @@
-/* Seeds: host */
+/* Seeds: host, windows */
 #include "policy/code/host_needs.h"
+#include "policy/code/pe/lib_file.h"
 #include "tests/fuzz/fuzz.h"
 
 static bool lies_in(struct span part, struct span whole)
@@ -12,6 +13,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct host_file file;
     struct host_find find;
+    struct lib_file lib;
+    struct lib_member member;
+    if (lib_open(span_of(data, size), &lib))
+        while (lib_next(&lib, &member, NULL) == LIB_MEMBER)
+            REQUIRE(lies_in(member.name, span_of(data, size)) &&
+                    lies_in(member.bytes, span_of(data, size)));
     if (!host_open(span_of(data, size), &file, NULL))
         host_open_packed(span_of(data, size), &file);
     const int64_t needed = host_needed_cuda(&file);

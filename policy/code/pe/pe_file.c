@@ -168,6 +168,9 @@ static bool open_sections(struct pe_file *pe, uint64_t offset, uint32_t count, s
         struct span bytes;
         if (span_is_zeros(header))
             return error_set(error, "the PE file is damaged: its section table is blank");
+        if (pe->is_object && span_starts(header, "/") && !pe_section(pe, i).name[0])
+            return error_set(error,
+                             "the COFF file is damaged: the names of its sections are missing");
         if (!section_bytes(pe, header, &bytes))
             return error_set(error, "the PE file is truncated: a section ends past its %zu bytes",
                              pe->bytes.size);
@@ -180,9 +183,7 @@ static bool open_long_names(struct pe_file *pe, uint64_t field, uint64_t symbol_
 {
     const uint32_t symbols = span_u32(pe->bytes, field);
     const uint64_t offset = symbols + span_u32(pe->bytes, field + sizeof symbols) * symbol_size;
-    return !symbols ||
-           (span_slice(pe->bytes, offset, span_u32(pe->bytes, offset), &pe->long_names) &&
-            pe->long_names.size);
+    return !symbols || span_slice(pe->bytes, offset, span_u32(pe->bytes, offset), &pe->long_names);
 }
 
 static bool open_object(struct pe_file *pe, struct error *error)
@@ -198,7 +199,8 @@ static bool open_object(struct pe_file *pe, struct error *error)
         return true;
     if (!open_long_names(pe, is_big ? BIG_SYMBOLS : HEADER_SYMBOLS,
                          is_big ? BIG_SYMBOL_SIZE : SYMBOL_SIZE))
-        return error_set(error, "the COFF file is truncated or damaged: its names are missing");
+        return error_set(error, "the COFF file is truncated: its symbols end past its %zu bytes",
+                         bytes.size);
     return open_sections(
         pe, header_size,
         is_big ? span_u32(bytes, BIG_SECTION_COUNT) : span_u16(bytes, HEADER_SECTION_COUNT), error);

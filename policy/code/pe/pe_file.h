@@ -1,4 +1,5 @@
-/* The sections of a Windows DLL, program (PE) or object file (COFF). It borrows the file's bytes. */
+/* The sections of a Windows DLL, program (PE) or object file (COFF). It borrows the file's bytes.
+ */
 #pragma once
 
 #include "policy/base/error.h"

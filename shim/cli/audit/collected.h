@@ -39,7 +39,7 @@ struct audited_file {
     uint32_t unseen; /* a bit for each enum unseen */
 
     struct library_facts facts;
-    bool is_bare; /* a cubin, PTX or fat binary, with no host code */
+    bool is_bare;      /* a cubin, PTX or fat binary, with no host code */
     bool is_host_code; /* it has no GPU code, but needs a driver for some CUDA version */
     uint8_t cells[AUDIT_DEVICES];
 };

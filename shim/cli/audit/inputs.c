@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "policy/code/pe/lib_file.h"
+#include "policy/code/pe/pe_file.h"
 #include "shim/cli/audit/members.h"
 #include "shim/cli/audit/unseen.h"
 #include "shim/cli/common/mapping.h"
@@ -36,6 +38,13 @@ struct seen {
 
 static void audit_source(struct inputs *inputs, struct source *source, int depth);
 
+static void archive_unread(struct inputs *inputs, const struct source *source, const char *reason)
+{
+    results_unread(inputs->results, source->name, source->named, reason);
+    if (inputs->auditor->library)
+        library_add_unread(inputs->auditor->library);
+}
+
 static void audit_members(struct inputs *inputs, struct source *source, int depth)
 {
     struct members members = {
@@ -55,12 +64,33 @@ static void audit_members(struct inputs *inputs, struct source *source, int dept
             file_close(&member.file);
         }
     }
-    if (step == MEMBER_FAILED) {
-        results_unread(inputs->results, source->name, source->named, error.message);
-        if (inputs->auditor->library)
-            library_add_unread(inputs->auditor->library);
-    }
+    if (step == MEMBER_FAILED)
+        archive_unread(inputs, source, error.message);
     members_close(&members);
+}
+
+static void audit_lib_members(struct inputs *inputs, struct source *source, struct lib_file *lib)
+{
+    struct lib_member member;
+    struct text name = {0};
+    struct error error;
+    enum lib_step step;
+    while ((step = lib_next(lib, &member, &error)) == LIB_MEMBER) {
+        text_clear(&name);
+        text_printf(&name, "%s/%.*s", source->name, (int)member.name.size,
+                    (const char *)member.name.data);
+        struct source object = {.name = name.failed ? source->name : name.data,
+                                .file = {.bytes = member.bytes},
+                                .named = source->named};
+        if (pe_is_object(member.bytes))
+            auditor_add(inputs->auditor, &object);
+        else if (!span_u64(member.bytes, 0))
+            archive_unread(inputs, &object, "the object is damaged: it starts with zeros");
+        source_passed(source, member.bytes.size);
+    }
+    if (step == LIB_DAMAGED)
+        archive_unread(inputs, source, error.message);
+    text_close(&name);
 }
 
 static void audit_source(struct inputs *inputs, struct source *source, int depth)
@@ -82,8 +112,11 @@ static void audit_source(struct inputs *inputs, struct source *source, int depth
         return;
     if (is_library && kind == SOURCE_CODE)
         results_look_for_unseen(inputs->results, source->name, source->file.bytes);
+    struct lib_file lib;
     if (kind == SOURCE_CODE)
         auditor_add(auditor, source);
+    else if (lib_open(source->file.bytes, &lib))
+        audit_lib_members(inputs, source, &lib);
     else
         audit_members(inputs, source, depth);
     if (is_library)

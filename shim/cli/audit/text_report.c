@@ -119,7 +119,7 @@ static void add_package(struct report *report, const struct package *package)
     for (size_t i = 0; i < package->file_count; i++) {
         const struct audited_file *file = package->files[i];
         const char *object = file->object;
-        if (file->kind == FILE_LIBRARY) {
+        if (file->kind == FILE_LIBRARY || file->kind == FILE_SERVED) {
             group += &package->files[i] == group->files + group->count;
             object = group->target.arch ? object : group->name;
         }

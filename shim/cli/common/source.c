@@ -72,7 +72,8 @@ enum source_kind source_kind_of(struct span bytes)
 {
     static const char *const packed[] = {"PK\3\4", "PK\5\6",   "\x1f\x8b",
                                          "BZh",    "\3757zXZ", "\x28\xb5\x2f\xfd"};
-    if (elf_has_magic(bytes) || pe_is_image(bytes) || pe_is_object(bytes) || module_format_of(bytes) != MODULE_UNKNOWN)
+    if (elf_has_magic(bytes) || pe_is_image(bytes) || pe_is_object(bytes) ||
+        module_format_of(bytes) != MODULE_UNKNOWN)
         return SOURCE_CODE;
     if (has_at(bytes, 0, "!<arch>\n"))
         return SOURCE_STATIC_ARCHIVE;
