@@ -168,7 +168,7 @@ void device_for_arch(int32_t arch, struct device *device)
     }
 }
 
-void device_pose(const struct device *real, const struct device *profile, struct device *posed)
+void device_simulate(const struct device *real, const struct device *profile, struct device *posed)
 {
     *posed = *profile;
     for (size_t i = 0; i < device_field_count; i++) {

@@ -54,7 +54,7 @@ bool device_has_partial_host_atomics(const struct device *device);
 void device_for_arch(int32_t arch, struct device *device);
 
 /* The device that `real` can simulate for `profile`: the lower of each limit and flag. */
-void device_pose(const struct device *real, const struct device *profile, struct device *posed);
+void device_simulate(const struct device *real, const struct device *profile, struct device *posed);
 
 /* The compute capabilities whose limits are built in, in order; 0 past the end. */
 int32_t arch_at(size_t index);

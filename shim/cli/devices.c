@@ -68,10 +68,10 @@ static bool find_live_number(const char *number, struct device *device, struct e
 
 static void warn_of_sizes(const char *name, const struct device *device)
 {
-    struct complaints complaints = {0};
-    profile_check_sizes(name, device, &complaints);
-    command_accepts(&complaints);
-    complaints_close(&complaints);
+    struct input_errors input_errors = {0};
+    profile_check_sizes(name, device, &input_errors);
+    command_accepts(&input_errors);
+    input_errors_close(&input_errors);
 }
 
 static bool find_devices(const struct options *options, size_t count, char *const *names,

@@ -73,7 +73,7 @@ static int run_command(const struct command *command, char *const *arguments)
     options_read(&options, command->id, &sources, &operands);
     if (operands.help) {
         help_command(command);
-    } else if (!command_accepts(&options.complaints)) {
+    } else if (!command_accepts(&options.input_errors)) {
         status = EXIT_TROUBLE;
     } else if (!overwrite_check(&options, operands.items, &error)) {
         status = command_fail("%s", error.message);

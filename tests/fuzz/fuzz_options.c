@@ -15,15 +15,15 @@ static void read_options(const struct option_sources *sources, enum command_id c
     struct options first;
     struct operands operands = {0};
     options_read(&first, command, sources, &operands);
-    if (!first.complaints.count && command == COMMAND_RUN) {
+    if (!first.input_errors.count && command == COMMAND_RUN) {
         struct options second;
         struct text spelled = {0};
         struct text again = {0};
-        options_spell(&spelled, &first);
+        options_to_string(&spelled, &first);
         options_read(&second, command, &(struct option_sources){.variable = text_string(&spelled)},
                      NULL);
-        options_spell(&again, &second);
-        REQUIRE(!second.complaints.count);
+        options_to_string(&again, &second);
+        REQUIRE(!second.input_errors.count);
         REQUIRE(!strcmp(text_string(&spelled), text_string(&again)));
         REQUIRE(first.targets.count == second.targets.count);
         REQUIRE(first.dry_run.count == second.dry_run.count);
@@ -72,11 +72,11 @@ static void read_profile(struct span bytes)
 static void read_filter(struct span bytes)
 {
     struct options options;
-    struct complaints complaints = {0};
+    struct input_errors input_errors = {0};
     options_read(&options, COMMAND_AUDIT, &(struct option_sources){0}, NULL);
-    struct filter *filter = filter_open(&options, &complaints);
-    filter_add_suppressions(filter, "s", bytes, &complaints);
-    filter_add_baseline(filter, "b", bytes, &complaints);
+    struct filter *filter = filter_open(&options, &input_errors);
+    filter_add_suppressions(filter, "s", bytes, &input_errors);
+    filter_add_baseline(filter, "b", bytes, &input_errors);
     struct finding finding = finding_of(&(struct verdict){.rule = RULE_REGISTERS});
     finding.object = "/opt/libops.so";
     REQUIRE(filter_judge(filter, &finding) != FINDING_HIDDEN);
@@ -84,7 +84,7 @@ static void read_filter(struct span bytes)
     REQUIRE(filter_judge(filter, &finding) != FINDING_HIDDEN);
     free((void *)filter_unused(filter).items);
     filter_close(filter);
-    complaints_close(&complaints);
+    input_errors_close(&input_errors);
     options_close(&options);
 }
 

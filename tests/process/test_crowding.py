@@ -2,7 +2,7 @@
 
 import pytest
 from harness import cuvet, parse_log, run
-from journaling import SCRIPT
+from log_steps import SCRIPT
 
 FLOOD = "many:1100:8000"  # `registers`, with names that make each take 24 KB
 BUG = "find:grid-too-large:the_real_bug"

@@ -11,7 +11,9 @@ import pytest
 from harness import BUILD, CUVET, ROOT, cuvet, run
 
 SHARE = BUILD / "share"
-TABLE = re.findall(r'^OPTION\(\w+, "(.*?)"', (ROOT / "shim/common/options/options.def").read_text(), re.M)
+TABLE = re.findall(
+    r'^OPTION\(\w+, "(.*?)"', (ROOT / "shim/common/options/options.def").read_text(), re.M
+)
 
 
 def commands():

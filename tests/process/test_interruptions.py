@@ -8,7 +8,7 @@ import signal
 import pytest
 from auditing import kernel, ptx, shared_library, zipped
 from harness import CUVET, cuvet, program, run
-from journaling import SCALE, SCRIPT
+from log_steps import SCALE, SCRIPT
 from logs import finding, lines, start, summary
 from pretending import PRETENDING, recorded
 

@@ -8,8 +8,8 @@ import subprocess
 import pytest
 from auditing import kernel, ptx
 from harness import CUVET, cuvet, parse_log, program, run
-from journaling import SCALE, SCRIPT
-from journaling import start as start_script
+from log_steps import SCALE, SCRIPT
+from log_steps import start as start_script
 from logs import finding, lines, start, summary
 from pretending import PRETENDING, recorded
 

@@ -92,7 +92,7 @@ def documented(title):
 
 def written_now():
     steps = ("start", "find:registers:_Z5scalePf", "event:repair")
-    live = run(BUILD / "unit/journal_script", *steps, env={"CUVET_OPTIONS": "format=jsonl"}).err
+    live = run(BUILD / "unit/log_script", *steps, env={"CUVET_OPTIONS": "format=jsonl"}).err
     merged = cuvet("report", "--format=jsonl", FIXTURE, *LATER_FIXTURES).out
     return parse_log(live + merged)
 

@@ -41,7 +41,7 @@ def test_real_processes_that_share_a_file(tmp_path):
     for rank in range(5):
         env = {"CUVET_OPTIONS": f"format=jsonl log-file={log}", "RANK": rank, "LOCAL_RANK": rank}
         steps = ("start", "find:registers:_Z5scalePf", f"repeat:{30 + rank}")
-        run(BUILD / "unit/journal_script", *steps, env={**env, "WORLD_SIZE": 5})
+        run(BUILD / "unit/log_script", *steps, env={**env, "WORLD_SIZE": 5})
     result = cuvet("report", log)
     assert result.out.count("[registers]") == 1
     assert "  seen    165 times in 5 processes, ranks 0-4, on " in result.out
@@ -227,7 +227,7 @@ def test_logs_of_a_later_version():
 
 def test_what_cannot_be_read_is_named_and_the_rest_reported(tmp_path):
     (tmp_path / "good").write_text(lines(*WHOLE))
-    text = run(BUILD / "unit/journal_script", "find:registers:k").err
+    text = run(BUILD / "unit/log_script", "find:registers:k").err
     (tmp_path / "text").write_text("hello\n" + text)
     (tmp_path / "cut.gz").write_bytes(gzip.compress(lines(*WHOLE).encode())[:-30])
     for name, why in [

@@ -7,7 +7,7 @@ from harness import BUILD, dry_run, program, run
 
 STAND_INS = sorted((BUILD / "lib/cuvet").glob("*.so.*"))
 FAULTS = "grid=1 grid=0 opt-in=4 tile=8 malloc=4096 allocators=65536 reset hungry=512"
-# Between them these reach the registries, the readers, the rewriter, substitutes and the journal.
+# Between them these reach the registries, the readers, the rewriter, substitutes and the log.
 RUNS = {
     "runtime": ("dry-run=h100,t4 target=t4 advice=1", "faults_shared13", *FAULTS.split()),
     "atomics": ("dry-run=h100 simulate=t4", "atomics_live", "system", "pageable"),

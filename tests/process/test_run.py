@@ -173,7 +173,7 @@ def test_error_exitcode(tmp_path, app, flags, script, status):
 )
 def test_fail_on_unchecked(step, status):
     flags = ("--error-exitcode", "9", "--fail-on", "unchecked", "--advice")
-    assert cuvet("run", *flags, BUILD / "unit/journal_script", step).code == status
+    assert cuvet("run", *flags, BUILD / "unit/log_script", step).code == status
 
 
 def test_require_cuda(app):

@@ -8,7 +8,7 @@ import re
 
 import pytest
 from harness import cuvet, run
-from journaling import SCALE, SCRIPT
+from log_steps import SCALE, SCRIPT
 from logs import finding, report, start, summary
 
 
@@ -18,7 +18,7 @@ def as_baseline(*findings):
 
 @pytest.fixture(scope="module")
 def known():
-    """What the journal script finds."""
+    """What the log script finds."""
     return run(SCRIPT, "start", SCALE, env={"CUVET_OPTIONS": "format=jsonl"}).err.encode()
 
 

@@ -29,7 +29,7 @@ static const char *read_all(enum command_id command, const char *config, const c
     const struct option_sources sources = {flags, variable,
                                            span_of(config, config ? strlen(config) : 0)};
     options_read(&options, command, &sources, &operands);
-    return options.complaints.count ? options.complaints.shown.items[0] : "";
+    return options.input_errors.count ? options.input_errors.shown.items[0] : "";
 }
 
 static void a_flag_beats_the_variable_which_beats_the_file(void **state)
@@ -146,7 +146,7 @@ static void a_bad_option_leaves_the_others_alone(void **state)
 {
     (void)state;
     read_all(COMMAND_RUN, NULL, "fallback=yes target=t4,t5,l4 nonsense advice", NULL);
-    assert_int_equal(options.complaints.count, 3);
+    assert_int_equal(options.input_errors.count, 3);
     assert_int_equal(options.fallback, FALLBACK_OFF);
     assert_int_equal(options.targets.count, 2);
     assert_true(options.advice);
@@ -160,7 +160,7 @@ static void what_is_handed_on_reads_back_the_same(void **state)
              FLAGS("--log-file", (char *)awkward, "--dry-run", "RTX 4090,rtx4090", "--substitute",
                    "ns::k<*>=CMakeLists.txt:ns::other", "--baseline", "old.jsonl"));
     struct text spelled = {0};
-    options_spell(&spelled, &options);
+    options_to_string(&spelled, &options);
     assert_string_equal(read_all(COMMAND_RUN, NULL, text_string(&spelled), NULL), "");
     text_close(&spelled);
     assert_string_equal(options.log_file, awkward);

@@ -44,7 +44,7 @@ static bool redirect_all(const struct target_run *run)
 }
 
 /* The options that `run` shares with `check`, but for those that mean something else here. */
-static void spell_run_options(struct text *out, const struct options *options)
+static void write_run_options(struct text *out, const struct options *options)
 {
     struct options passed = *options;
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
@@ -52,7 +52,7 @@ static void spell_run_options(struct text *out, const struct options *options)
             id == OPTION_LOG_FILE)
             passed.given[id].count = 0;
     }
-    options_spell(out, &passed);
+    options_to_string(out, &passed);
 }
 
 /* In the child. It does as `cuvet run --dry-run DEVICE`, and returns only if that fails. */
@@ -68,7 +68,7 @@ static int become_program(const struct target_run *run, const struct options *op
     }
     struct text shared = {0};
     struct text log = {0};
-    spell_run_options(&shared, options);
+    write_run_options(&shared, options);
     for (const char *at = run->paths[RUN_LOG].data; *at; at++)
         text_printf(&log, *at == '%' ? "%c%%" : "%c", *at);
     if (shared.failed || log.failed)
@@ -82,8 +82,8 @@ static int become_program(const struct target_run *run, const struct options *op
     size_t count = 0;
     while (program[count])
         count++;
-    return command_accepts(&run_options.complaints) ? command_run(&run_options, count, program)
-                                                    : EXIT_TROUBLE;
+    return command_accepts(&run_options.input_errors) ? command_run(&run_options, count, program)
+                                                      : EXIT_TROUBLE;
 }
 
 bool target_run_start(struct target_run *run, size_t number, const struct options *options,

@@ -25,22 +25,22 @@ static void say(const char *message)
     command_fail("%s", message);
 }
 
-bool command_accepts(const struct complaints *complaints)
+bool command_accepts(const struct input_errors *input_errors)
 {
-    for (size_t i = 0; i < complaints->warnings.count; i++)
-        command_fail("warning: %s", complaints->warnings.items[i]);
-    complaints_tell(complaints, say);
-    return !complaints->count;
+    for (size_t i = 0; i < input_errors->warnings.count; i++)
+        command_fail("warning: %s", input_errors->warnings.items[i]);
+    input_errors_tell(input_errors, say);
+    return !input_errors->count;
 }
 
 struct filter *command_filter(const struct options *options)
 {
-    struct complaints complaints = {0};
-    struct filter *filter = filter_open(options, &complaints);
-    if (!command_accepts(&complaints)) {
+    struct input_errors input_errors = {0};
+    struct filter *filter = filter_open(options, &input_errors);
+    if (!command_accepts(&input_errors)) {
         filter_close(filter);
         filter = NULL;
     }
-    complaints_close(&complaints);
+    input_errors_close(&input_errors);
     return filter;
 }

@@ -21,7 +21,7 @@ command_main command_run, command_check, command_audit, command_lower, command_d
 int command_fail(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Writes each warning and error to stderr. True if there is no error. */
-bool command_accepts(const struct complaints *complaints);
+bool command_accepts(const struct input_errors *input_errors);
 
 /* filter_open(), but NULL, after saying why, if a suppression or a baseline could not be read. */
 struct filter *command_filter(const struct options *options);

@@ -98,7 +98,7 @@ static bool pass_options(const struct options *options, struct error *error)
     passed.given[OPTION_REQUIRE_CUDA].count = 0;
     struct text spelled = {0};
     struct text stream = {0};
-    options_spell(&spelled, &passed);
+    options_to_string(&spelled, &passed);
     sink_name_stderr(&stream);
     const bool ok = environment_set(OPTIONS_VARIABLE, &spelled, error);
     return environment_set(SINK_STDERR_VARIABLE, &stream, error) && ok;

@@ -145,7 +145,7 @@ static uint64_t hash_of(const struct job *job)
     return hash;
 }
 
-/* The first complaint of a compiler's log, without the place in our excerpt that it names. */
+/* The first message of a compiler's log, without the place in our excerpt that it names. */
 static void quote_log(const char *log, struct error *error)
 {
     const char *line = strstr(log, "fatal   : ");

@@ -160,47 +160,51 @@ static const char *unreadable_kind(const struct log_lines *lines)
 
 /* `error` is NULL if the whole file was read. */
 static void conclude(struct reading *reading, const struct log_lines *lines, const char *name,
-                     const struct error *error, struct complaints *complaints)
+                     const struct error *error, struct input_errors *input_errors)
 {
     sort_unique(reading->baseline);
     const char *kind = reading->any_record ? NULL : unreadable_kind(lines);
     if (error || reading->out_of_memory)
-        complain(complaints, "baseline: cannot read %s: %s", name,
-                 error ? error->message : "out of memory");
+        input_errors_add(input_errors, "baseline: cannot read %s: %s", name,
+                         error ? error->message : "out of memory");
     else if (kind)
-        complain(complaints, "%s: it holds no record: it %s", name, kind);
+        input_errors_add(input_errors, "%s: it holds no record: it %s", name, kind);
     else if (!reading->any_record && reading->any_words)
-        complain(complaints,
-                 "%s: it holds no record%s%s; a baseline is a log written with --format jsonl",
-                 name, reading->format ? ": it " : "", reading->format ? reading->format : "");
+        input_errors_add(
+            input_errors,
+            "%s: it holds no record%s%s; a baseline is a log written with --format jsonl", name,
+            reading->format ? ": it " : "", reading->format ? reading->format : "");
     else if (!reading->any_record)
-        complaints_warn(complaints, "the baseline %s is empty, so it hides nothing", name);
+        input_errors_warn(input_errors, "the baseline %s is empty, so it hides nothing", name);
     else if (reading->format && !reading->any_id && !strstr(reading->format, "text"))
-        complaints_warn(complaints, "the baseline %s hides nothing: it %s", name, reading->format);
+        input_errors_warn(input_errors, "the baseline %s hides nothing: it %s", name,
+                          reading->format);
     else if (reading->without_id)
-        complaints_warn(complaints,
-                        "the baseline %s has %zu finding%s with no id, or a damaged one, which it "
-                        "cannot hide",
-                        name, reading->without_id, reading->without_id == 1 ? "" : "s");
+        input_errors_warn(
+            input_errors,
+            "the baseline %s has %zu finding%s with no id, or a damaged one, which it "
+            "cannot hide",
+            name, reading->without_id, reading->without_id == 1 ? "" : "s");
 }
 
-void baseline_add_file(struct baseline *baseline, const char *path, struct complaints *complaints)
+void baseline_add_file(struct baseline *baseline, const char *path,
+                       struct input_errors *input_errors)
 {
     struct reading reading = {.baseline = baseline};
     struct log_lines lines = {.take = take_line, .context = &reading};
     struct error error;
     const bool ok = log_lines_of_file(&lines, path, &error);
-    conclude(&reading, &lines, path, ok ? NULL : &error, complaints);
+    conclude(&reading, &lines, path, ok ? NULL : &error, input_errors);
 }
 
 void baseline_add_bytes(struct baseline *baseline, const char *name, struct span log,
-                        struct complaints *complaints)
+                        struct input_errors *input_errors)
 {
     struct reading reading = {.baseline = baseline};
     struct log_lines lines = {.take = take_line, .context = &reading};
     struct error error;
     const bool ok = log_lines_of_bytes(&lines, log, &error);
-    conclude(&reading, &lines, name, ok ? NULL : &error, complaints);
+    conclude(&reading, &lines, name, ok ? NULL : &error, input_errors);
 }
 
 static bool has_identity(const struct baseline *baseline, const struct finding *finding)

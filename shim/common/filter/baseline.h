@@ -18,9 +18,10 @@ struct baseline {
  * Each skips the program's own lines. A file that has lines, but no record among them, is an error.
  * What was read before an error is kept.
  */
-void baseline_add_file(struct baseline *baseline, const char *path, struct complaints *complaints);
+void baseline_add_file(struct baseline *baseline, const char *path,
+                       struct input_errors *input_errors);
 void baseline_add_bytes(struct baseline *baseline, const char *name, struct span log,
-                        struct complaints *complaints);
+                        struct input_errors *input_errors);
 
 /* Also true if the log has the finding for the same card under another name: T4 and Tesla T4. */
 bool baseline_has(const struct baseline *baseline, const struct finding *finding);

@@ -52,9 +52,9 @@ static bool add_suppression(struct filter *filter, char *line, const struct sett
 }
 
 void filter_add_suppressions(struct filter *filter, const char *name, struct span bytes,
-                             struct complaints *complaints)
+                             struct input_errors *input_errors)
 {
-    struct settings_file file = {.name = name, .rest = bytes, .complaints = complaints};
+    struct settings_file file = {.name = name, .rest = bytes, .input_errors = input_errors};
     struct error error;
     for (char *line; (line = settings_next_line(&file));) {
         if (!add_suppression(filter, line, &file, &error))
@@ -66,16 +66,16 @@ void filter_add_suppressions(struct filter *filter, const char *name, struct spa
 }
 
 void filter_add_baseline(struct filter *filter, const char *name, struct span bytes,
-                         struct complaints *complaints)
+                         struct input_errors *input_errors)
 {
-    baseline_add_bytes(&filter->baseline, name, bytes, complaints);
+    baseline_add_bytes(&filter->baseline, name, bytes, input_errors);
 }
 
-struct filter *filter_open(const struct options *options, struct complaints *complaints)
+struct filter *filter_open(const struct options *options, struct input_errors *input_errors)
 {
     struct filter *filter = calloc(1, sizeof *filter);
     if (!filter) {
-        complain(complaints, "out of memory: no finding will be filtered");
+        input_errors_add(input_errors, "out of memory: no finding will be filtered");
         return NULL;
     }
     filter->options = options;
@@ -84,13 +84,13 @@ struct filter *filter_open(const struct options *options, struct complaints *com
         const char *path = options->suppressions.items[i];
         struct text bytes = {0};
         if (file_read(path, MAX_SETTINGS_FILE_BYTES, &bytes, &error))
-            filter_add_suppressions(filter, path, text_span(&bytes), complaints);
+            filter_add_suppressions(filter, path, text_span(&bytes), input_errors);
         else
-            complain(complaints, "suppressions: %s", error.message);
+            input_errors_add(input_errors, "suppressions: %s", error.message);
         text_close(&bytes);
     }
     for (size_t i = 0; i < options->baselines.count; i++)
-        baseline_add_file(&filter->baseline, options->baselines.items[i], complaints);
+        baseline_add_file(&filter->baseline, options->baselines.items[i], input_errors);
     return filter;
 }
 

@@ -11,10 +11,10 @@ struct filter;
 
 /*
  * Reads the suppressions and baselines. It borrows the options. What cannot be read is left out,
- * and added to `complaints`. NULL, with a message there, if memory ran out; the calls below then
+ * and added to `input_errors`. NULL, with a message there, if memory ran out; the calls below then
  * hide nothing.
  */
-struct filter *filter_open(const struct options *options, struct complaints *complaints);
+struct filter *filter_open(const struct options *options, struct input_errors *input_errors);
 void filter_close(struct filter *filter);
 
 enum disposition {
@@ -44,6 +44,6 @@ bool filter_kernel_matches(const char *glob, const char *symbol, const char *ker
 
 /* What filter_open() does with the bytes of each file. */
 void filter_add_suppressions(struct filter *filter, const char *name, struct span bytes,
-                             struct complaints *complaints);
+                             struct input_errors *input_errors);
 void filter_add_baseline(struct filter *filter, const char *name, struct span bytes,
-                         struct complaints *complaints);
+                         struct input_errors *input_errors);

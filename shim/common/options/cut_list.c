@@ -51,11 +51,12 @@ void cut_list_check(const struct options *options, enum option_id id,
         options_default(parsed, options->command);
         if (option_set(parsed, id, item, folder, NULL) && parsed->given[id].count &&
             is_item(options, parsed, id))
-            complaints_warn(file->complaints,
-                            "%s:%zu: %s: '%s' was left out, because a # or ; after a space starts "
-                            "a comment; to add it, give %s again on a line of its own",
-                            file->name, file->number, option_rows[id].name,
-                            file->comment + strspn(file->comment, " \t"), option_rows[id].name);
+            input_errors_warn(
+                file->input_errors,
+                "%s:%zu: %s: '%s' was left out, because a # or ; after a space starts "
+                "a comment; to add it, give %s again on a line of its own",
+                file->name, file->number, option_rows[id].name,
+                file->comment + strspn(file->comment, " \t"), option_rows[id].name);
         options_close(parsed);
     }
     free(parsed);

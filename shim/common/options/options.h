@@ -119,7 +119,7 @@ struct options {
 
     enum command_id command;
     struct string_list given[OPTION_COUNT]; /* each value, normalised */
-    struct complaints complaints;
+    struct input_errors input_errors;
 };
 
 void options_close(struct options *options);

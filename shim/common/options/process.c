@@ -13,7 +13,8 @@ static struct options options;
 
 static void refuse(enum option_id id)
 {
-    complain(&options.complaints, "%s needs the `cuvet run` command", option_rows[id].name);
+    input_errors_add(&options.input_errors, "%s needs the `cuvet run` command",
+                     option_rows[id].name);
     option_reset(&options, id);
 }
 
@@ -24,9 +25,9 @@ static void check_log_file(void)
     origin_fill_in(&path, options.log_file);
     const enum option_id other = options_naming_file(&options, OPTION_LOG_FILE, text_string(&path));
     if (other != OPTION_COUNT) {
-        complain(&options.complaints,
-                 "log-file is %s, which is also the file of %s; logging to stderr",
-                 text_string(&path), option_rows[other].name);
+        input_errors_add(&options.input_errors,
+                         "log-file is %s, which is also the file of %s; logging to stderr",
+                         text_string(&path), option_rows[other].name);
         option_reset(&options, OPTION_LOG_FILE);
     }
     text_close(&path);

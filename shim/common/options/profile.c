@@ -202,17 +202,17 @@ static bool take_setting(void *context, const char *section, const char *name, c
 bool profile_parse(const char *path, struct span bytes, struct device *device, struct error *error)
 {
     struct reading reading = {.device.cuda_version = UNKNOWN};
-    struct complaints complaints = {0};
-    struct settings_file file = {.name = path, .rest = bytes, .complaints = &complaints};
+    struct input_errors input_errors = {0};
+    struct settings_file file = {.name = path, .rest = bytes, .input_errors = &input_errors};
     settings_read_ini(&file, take_setting, &reading);
     text_close(&file.line);
-    if (!complaints.count && !reading.given[HEADING_ARCH])
-        complain(&complaints, "%s is not a device profile: it gives no %s", path,
-                 headings[HEADING_ARCH]);
-    if (complaints.count) {
+    if (!input_errors.count && !reading.given[HEADING_ARCH])
+        input_errors_add(&input_errors, "%s is not a device profile: it gives no %s", path,
+                         headings[HEADING_ARCH]);
+    if (input_errors.count) {
         error_write(error, "%s",
-                    complaints.shown.count ? complaints.shown.items[0] : "out of memory");
-        complaints_close(&complaints);
+                    input_errors.shown.count ? input_errors.shown.items[0] : "out of memory");
+        input_errors_close(&input_errors);
         return false;
     }
 
@@ -246,7 +246,7 @@ static const struct {
 };
 
 void profile_check_sizes(const char *path, const struct device *device,
-                         struct complaints *complaints)
+                         struct input_errors *input_errors)
 {
     for (size_t i = 0; i < device_field_count; i++) {
         const char *name = device_fields[i].name;
@@ -256,15 +256,15 @@ void profile_check_sizes(const char *path, const struct device *device,
                 continue;
             const bool is_gigabytes = !strcmp(name, "total_memory") && value < 1024;
             if (value < plausible[k].least)
-                complaints_warn(complaints,
-                                "%s: %s is %" PRId64 " bytes, and no GPU is that small; a size "
-                                "with no unit is in bytes, so write one, as in %" PRId64 "%s",
-                                path, name, value, value,
-                                is_gigabytes ? "GiB" : plausible[k].likely_unit);
+                input_errors_warn(input_errors,
+                                  "%s: %s is %" PRId64 " bytes, and no GPU is that small; a size "
+                                  "with no unit is in bytes, so write one, as in %" PRId64 "%s",
+                                  path, name, value, value,
+                                  is_gigabytes ? "GiB" : plausible[k].likely_unit);
             else if (value > plausible[k].most)
-                complaints_warn(complaints,
-                                "%s: %s is %s, and no GPU is that large; check its unit", path,
-                                name, words_size((uint64_t)value).text);
+                input_errors_warn(input_errors,
+                                  "%s: %s is %s, and no GPU is that large; check its unit", path,
+                                  name, words_size((uint64_t)value).text);
         }
     }
 }

@@ -17,4 +17,4 @@ bool profile_parse(const char *path, struct span bytes, struct device *device, s
 
 /* Warns of each size that was probably typed in another unit. */
 void profile_check_sizes(const char *path, const struct device *device,
-                         struct complaints *complaints);
+                         struct input_errors *input_errors);

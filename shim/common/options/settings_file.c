@@ -60,8 +60,8 @@ char *settings_next_line(struct settings_file *file)
     struct span *rest = &file->rest;
     if (!file->number && rest->size && memchr(rest->data, 0, rest->size)) {
         const bool wide = span_u16(*rest, 0) == 0xfeff || span_u16(*rest, 0) == 0xfffe;
-        complain(file->complaints, "%s is %s", file->name,
-                 wide ? "in UTF-16; save it as UTF-8" : "not a text file in UTF-8");
+        input_errors_add(file->input_errors, "%s is %s", file->name,
+                         wide ? "in UTF-16; save it as UTF-8" : "not a text file in UTF-8");
         rest->size = 0;
     }
     while (rest->size) {
@@ -90,7 +90,7 @@ char *settings_next_line(struct settings_file *file)
 
 void settings_error(struct settings_file *file, const char *message)
 {
-    complain(file->complaints, "%s:%zu: %s", file->name, file->number, message);
+    input_errors_add(file->input_errors, "%s:%zu: %s", file->name, file->number, message);
 }
 
 /* "key = value", "key: value" or "key". */

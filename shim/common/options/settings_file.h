@@ -16,11 +16,11 @@ enum {
     MAX_SETTINGS_FILE_BYTES = 16 << 20
 };
 
-/* Start from {.name, .rest, .complaints}, and end with text_close(&file.line). */
+/* Start from {.name, .rest, .input_errors}, and end with text_close(&file.line). */
 struct settings_file {
     const char *name; /* of the file, for messages */
     struct span rest;
-    struct complaints *complaints;
+    struct input_errors *input_errors;
     size_t number;
     struct text line;
     const char *comment; /* of that line, without its sign; empty if it has none */

@@ -74,7 +74,8 @@ static void defer(struct reading *reading, struct deferred setting)
     if (ARRAY_RESERVE(reading->deferred, reading->capacity, reading->count + 1))
         reading->deferred[reading->count++] = setting;
     else
-        complain(&reading->options->complaints, "%s: out of memory", option_rows[setting.id].name);
+        input_errors_add(&reading->options->input_errors, "%s: out of memory",
+                         option_rows[setting.id].name);
 }
 
 /* Cuts the next word out of `*rest` and takes off its quotes, much as a shell would. */
@@ -115,9 +116,10 @@ static void read_variable(struct reading *reading, char *rest)
         if (found && key[0] == '-' && !word && option_rows[setting.id].kind != KIND_FLAG)
             setting.value = next_word(&rest, &unclosed);
         if (unclosed)
-            complain(&options->complaints, OPTIONS_VARIABLE ": %s: a quote is not closed", key);
+            input_errors_add(&options->input_errors, OPTIONS_VARIABLE ": %s: a quote is not closed",
+                             key);
         else if (!found)
-            complain(&options->complaints, OPTIONS_VARIABLE ": %s", error.message);
+            input_errors_add(&options->input_errors, OPTIONS_VARIABLE ": %s", error.message);
         else if (option_is_for(setting.id, options->command))
             defer(reading, setting);
     }
@@ -147,7 +149,7 @@ static size_t read_flag(struct reading *reading, char *const *arguments)
     struct deferred setting = {.layer = LAYER_FLAGS};
     struct error error;
     if (!find_flag(arguments[0], &setting, options->command, &error)) {
-        complain(&options->complaints, "%s", error.message);
+        input_errors_add(&options->input_errors, "%s", error.message);
         return 1;
     }
     const bool takes_next = !setting.value && option_rows[setting.id].kind != KIND_FLAG &&
@@ -157,8 +159,8 @@ static size_t read_flag(struct reading *reading, char *const *arguments)
     if (option_is_for(setting.id, options->command))
         defer(reading, setting);
     else
-        complain(&options->complaints, "--%s is not an option of `cuvet %s`",
-                 option_rows[setting.id].name, command_names[options->command]);
+        input_errors_add(&options->input_errors, "--%s is not an option of `cuvet %s`",
+                         option_rows[setting.id].name, command_names[options->command]);
     return takes_next ? 2 : 1;
 }
 
@@ -170,7 +172,7 @@ static void read_arguments(struct reading *reading, char *const *arguments,
         count++;
     *operands = (struct operands){.items = calloc(count + 1, sizeof(char *))};
     if (!operands->items) {
-        complain(&reading->options->complaints, "out of memory");
+        input_errors_add(&reading->options->input_errors, "out of memory");
         return;
     }
     for (bool flags = true; *arguments;) {
@@ -238,12 +240,13 @@ static void read_config(struct reading *reading, struct span given)
     const char *path = options->config ? options->config : "config";
     struct text bytes = {0};
     struct error error;
-    struct settings_file file = {.name = path, .rest = given, .complaints = &options->complaints};
+    struct settings_file file = {
+        .name = path, .rest = given, .input_errors = &options->input_errors};
     if (!given.data && options->config) {
         if (file_read(path, MAX_SETTINGS_FILE_BYTES, &bytes, &error))
             file.rest = text_span(&bytes);
         else
-            complain(&options->complaints, "%s", error.message);
+            input_errors_add(&options->input_errors, "%s", error.message);
     }
     const struct text working_folder = reading->folder;
     const bool piped = !strncmp(path, "/dev/", 5) && strncmp(path, "/dev/shm/", 9) != 0;
@@ -251,7 +254,7 @@ static void read_config(struct reading *reading, struct span given)
     reading->config = &file;
     path_folder_of(&reading->folder, piped ? "" : path);
     if (reading->folder.failed)
-        complain(&options->complaints, "cannot read %s: out of memory", path);
+        input_errors_add(&options->input_errors, "cannot read %s: out of memory", path);
     else
         settings_read_ini(&file, take_from_file, reading);
     text_close(&reading->folder);
@@ -267,9 +270,9 @@ static void apply_deferred(struct reading *reading, bool config)
         const struct deferred setting = reading->deferred[i];
         struct error error;
         if ((setting.id == OPTION_CONFIG) == config && !apply(reading, setting, &error))
-            complain(&reading->options->complaints, "%s%s: %s",
-                     setting.layer == LAYER_FLAGS ? "--" : OPTIONS_VARIABLE ": ",
-                     option_rows[setting.id].name, error.message);
+            input_errors_add(&reading->options->input_errors, "%s%s: %s",
+                             setting.layer == LAYER_FLAGS ? "--" : OPTIONS_VARIABLE ": ",
+                             option_rows[setting.id].name, error.message);
     }
 }
 
@@ -278,7 +281,7 @@ static void check_profiles(struct options *options)
     const struct device_list lists[] = {options->targets, options->simulate, options->dry_run};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (size_t k = 0; k < lists[i].count; k++)
-            profile_check_sizes(lists[i].items[k].id, &lists[i].items[k], &options->complaints);
+            profile_check_sizes(lists[i].items[k].id, &lists[i].items[k], &options->input_errors);
     }
 }
 
@@ -296,7 +299,7 @@ void options_read(struct options *options, enum command_id command,
     if (variable && !reading.folder.failed)
         read_variable(&reading, variable);
     else
-        complain(&options->complaints, OPTIONS_VARIABLE ": out of memory");
+        input_errors_add(&options->input_errors, OPTIONS_VARIABLE ": out of memory");
     if (sources->arguments)
         read_arguments(&reading, sources->arguments, operands);
 
@@ -305,11 +308,12 @@ void options_read(struct options *options, enum command_id command,
         read_config(&reading, sources->config);
     apply_deferred(&reading, false);
     check_profiles(options);
-    if (options->simulate_arch && !options->simulate.count && !options->complaints.count)
-        complain(&options->complaints, "simulate-arch needs simulate, to name the device");
+    if (options->simulate_arch && !options->simulate.count && !options->input_errors.count)
+        input_errors_add(&options->input_errors,
+                         "simulate-arch needs simulate, to name the device");
     if (command == COMMAND_RUN && options->replay && !options->dry_run.count &&
-        !options->complaints.count)
-        complain(&options->complaints, "replay needs dry-run, to name the device");
+        !options->input_errors.count)
+        input_errors_add(&options->input_errors, "replay needs dry-run, to name the device");
     options->simulate_arch &= options->simulate.count > 0;
     text_close(&reading.folder);
     free(reading.deferred);
@@ -331,7 +335,7 @@ static void write_value(struct text *out, const char *value)
     text_puts(out, "\"");
 }
 
-void options_spell(struct text *out, const struct options *options)
+void options_to_string(struct text *out, const struct options *options)
 {
     const size_t start = out->size;
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {

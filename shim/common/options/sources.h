@@ -20,7 +20,7 @@ struct operands {
 };
 
 /*
- * Fills in `options` for a command; whatever is wrong goes to options->complaints. End with
+ * Fills in `options` for a command; whatever is wrong goes to options->input_errors. End with
  * options_close(). For `run`, the first operand ends the flags. `operands` may be NULL if there
  * are no arguments.
  */
@@ -28,4 +28,4 @@ void options_read(struct options *options, enum command_id command,
                   const struct option_sources *sources, struct operands *operands);
 
 /* Appends the options that were given, in the syntax of the variable, with the config read in. */
-void options_spell(struct text *out, const struct options *options);
+void options_to_string(struct text *out, const struct options *options);

@@ -7,7 +7,7 @@
 #include "policy/base/array.h"
 
 enum {
-    MOST_COMPLAINTS = 10
+    MOST_SHOWN = 10
 };
 
 bool string_list_add(struct string_list *list, const char *string)
@@ -49,41 +49,41 @@ static void add_message(struct string_list *list, const char *format, va_list ar
     string_list_add(list, message);
 }
 
-void complain(struct complaints *complaints, const char *format, ...)
+void input_errors_add(struct input_errors *input_errors, const char *format, ...)
 {
-    if (complaints->count++ >= MOST_COMPLAINTS)
+    if (input_errors->count++ >= MOST_SHOWN)
         return;
     va_list args;
     va_start(args, format);
-    add_message(&complaints->shown, format, args);
+    add_message(&input_errors->shown, format, args);
     va_end(args);
 }
 
-void complaints_warn(struct complaints *complaints, const char *format, ...)
+void input_errors_warn(struct input_errors *input_errors, const char *format, ...)
 {
-    if (complaints->warnings.count >= MOST_COMPLAINTS)
+    if (input_errors->warnings.count >= MOST_SHOWN)
         return;
     va_list args;
     va_start(args, format);
-    add_message(&complaints->warnings, format, args);
+    add_message(&input_errors->warnings, format, args);
     va_end(args);
 }
 
-void complaints_tell(const struct complaints *complaints, void (*say)(const char *message))
+void input_errors_tell(const struct input_errors *input_errors, void (*say)(const char *message))
 {
-    for (size_t i = 0; i < complaints->shown.count; i++)
-        say(complaints->shown.items[i]);
-    if (complaints->count > complaints->shown.count) {
+    for (size_t i = 0; i < input_errors->shown.count; i++)
+        say(input_errors->shown.items[i]);
+    if (input_errors->count > input_errors->shown.count) {
         char rest[80];
         snprintf(rest, sizeof rest, "%zu more settings could not be read",
-                 complaints->count - complaints->shown.count);
+                 input_errors->count - input_errors->shown.count);
         say(rest);
     }
 }
 
-void complaints_close(struct complaints *complaints)
+void input_errors_close(struct input_errors *input_errors)
 {
-    string_list_close(&complaints->shown);
-    string_list_close(&complaints->warnings);
-    complaints->count = 0;
+    string_list_close(&input_errors->shown);
+    string_list_close(&input_errors->warnings);
+    input_errors->count = 0;
 }

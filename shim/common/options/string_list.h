@@ -15,15 +15,16 @@ bool string_list_has(const struct string_list *list, const char *string);
 void string_list_close(struct string_list *list);
 
 /* Errors in the user's input. All of it is read, so that one run reports every mistake. */
-struct complaints {
+struct input_errors {
     struct string_list shown; /* the first few */
     size_t count;
     struct string_list warnings; /* about input that was used, but is probably not what was meant */
 };
 
-void complain(struct complaints *complaints, const char *format, ...) PRINTF_LIKE(2, 3);
-void complaints_warn(struct complaints *complaints, const char *format, ...) PRINTF_LIKE(2, 3);
+void input_errors_add(struct input_errors *input_errors, const char *format, ...) PRINTF_LIKE(2, 3);
+void input_errors_warn(struct input_errors *input_errors, const char *format, ...)
+    PRINTF_LIKE(2, 3);
 
 /* Calls `say` for each error, and then once for any that were not kept. */
-void complaints_tell(const struct complaints *complaints, void (*say)(const char *message));
-void complaints_close(struct complaints *complaints);
+void input_errors_tell(const struct input_errors *input_errors, void (*say)(const char *message));
+void input_errors_close(struct input_errors *input_errors);

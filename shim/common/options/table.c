@@ -111,5 +111,5 @@ void options_close(struct options *options)
 {
     for (enum option_id id = 0; id < OPTION_COUNT; id++)
         option_reset(options, id);
-    complaints_close(&options->complaints);
+    input_errors_close(&options->input_errors);
 }

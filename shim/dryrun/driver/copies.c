@@ -70,6 +70,7 @@ CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUs
 
 /* The attributes are hints about order and place. */
 CUresult cuMemcpyBatchAsync_v2(CUdeviceptr *to, CUdeviceptr *from, size_t *sizes, size_t count,
+                               /* NOLINTNEXTLINE(readability-non-const-parameter): as in cuda.h */
                                CUmemcpyAttributes *attributes, size_t *starts,
                                size_t attribute_count, CUstream stream)
 {

@@ -192,7 +192,8 @@ static int64_t workspace_size(const struct network *network, int64_t steps, int6
                             fit.wide_inputs * (double)max64(network->input - network->hidden, 0);
     const double per_sample =
         per_step * (double)steps + fit.last_states * (double)(network->hidden * layers);
-    return layers * 8 * MIB + weight_space(network) + (int64_t)per_sample * batch * network->element;
+    return layers * 8 * MIB + weight_space(network) +
+           (int64_t)per_sample * batch * network->element;
 }
 
 static int64_t reserve_size(const struct network *network, int64_t steps, int64_t batch)
@@ -203,7 +204,8 @@ static int64_t reserve_size(const struct network *network, int64_t steps, int64_
     const int64_t between = (network->layers - 1) * (int64_t)network->hidden;
     const int64_t values = (kept * network->hidden + projection) * network->layers + between;
     const int64_t mask_bits = network->drops ? between * network->directions : 0;
-    return steps * batch * network->directions * (values * network->element * 8 + mask_bits) / 8 + 256;
+    return steps * batch * network->directions * (values * network->element * 8 + mask_bits) / 8 +
+           256;
 }
 
 enum outcome cudnn_rnn_spaces(struct call *call)

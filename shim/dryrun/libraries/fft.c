@@ -138,7 +138,8 @@ static int64_t work_size(const struct transform *transform)
     int64_t copies = 0;
     for (int32_t i = 0; i < transform->rank; i++) {
         if (transform->lengths[i] > 16384)
-            copies = max64(copies, has_large_prime(transform->lengths[i]) ? 4 + transform->is_real : 1);
+            copies =
+                max64(copies, has_large_prime(transform->lengths[i]) ? 4 + transform->is_real : 1);
     }
     return copies * data_size(transform);
 }

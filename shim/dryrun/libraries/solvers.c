@@ -10,10 +10,10 @@ static const struct dense_fit {
     const char *name;
     int64_t per_value, per_row, least;
 } dense_fits[] = {
-    {"potrf", 0, 2, 40},         {"getrf", 0, 4, 192},       {"geqrf", 0, 1152, 786432},
-    {"sytrf", 0, 96, 24608},     {"gqr", 0, 384, 34048},     {"mqr", 2, 512, 92416},
-    {"gesvdj", 2, 0, 5184},      {"gesvd", 3, 256, 77152},   {"evj", 2, 0, 3109},
-    {"ev", 4, 128, 93219},       {"", 1, 0, 1024}, /* not measured */
+    {"potrf", 0, 2, 40},     {"getrf", 0, 4, 192},     {"geqrf", 0, 1152, 786432},
+    {"sytrf", 0, 96, 24608}, {"gqr", 0, 384, 34048},   {"mqr", 2, 512, 92416},
+    {"gesvdj", 2, 0, 5184},  {"gesvd", 3, 256, 77152}, {"evj", 2, 0, 3109},
+    {"ev", 4, 128, 93219},   {"", 1, 0, 1024}, /* not measured */
 };
 
 /* The generic and the mixed-precision calls count bytes. */
@@ -33,7 +33,8 @@ enum outcome cusolver_workspace(struct call *call)
     const struct dense_fit *fit = dense_fits;
     while (!call_named(call, fit->name))
         fit++;
-    call->size = max64(fit->per_value * m * n + fit->per_row * m, fit->least) * max64(batch, 1) * unit_of(call);
+    call->size = max64(fit->per_value * m * n + fit->per_row * m, fit->least) * max64(batch, 1) *
+                 unit_of(call);
     return DONE;
 }
 

@@ -164,8 +164,8 @@ cudaError_t cudaDeviceGetTexture1DLinearMaxWidth(size_t *width,
                                                  const struct cudaChannelFormatDesc *channel,
                                                  int device)
 {
-    CUarray_format format;
-    unsigned int channels;
+    CUarray_format format = CU_AD_FORMAT_FLOAT;
+    unsigned int channels = 0;
     return keep_error(
         runtime_start()
             ?: format_for_driver(channel, &format, &channels)

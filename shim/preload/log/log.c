@@ -205,7 +205,7 @@ void log_start(const struct start_record *given, summary_counter *count_calls)
     state.count_calls = count_calls;
 
     struct text spelled = {0};
-    options_spell(&spelled, options);
+    options_to_string(&spelled, options);
     struct start_record start = *given;
     start.options = text_string(&spelled);
     start.dry_run = options->dry_run.count > 0;

@@ -183,18 +183,19 @@ static void copy_to_stderr(const struct event *event)
     }
 }
 
-static void tell_error(const char *complaint)
+static void tell_error(const char *message)
 {
-    writer_trouble(complaint);
-    copy_to_stderr(&(struct event){.action = "trouble", .message = complaint});
+    writer_trouble(message);
+    copy_to_stderr(&(struct event){.action = "trouble", .message = message});
 }
 
-static void tell(const struct complaints *complaints)
+static void tell(const struct input_errors *input_errors)
 {
-    complaints_tell(complaints, tell_error);
+    input_errors_tell(input_errors, tell_error);
     /* `cuvet run` has given the warnings already, once for all its processes. */
-    for (size_t i = 0; i < complaints->warnings.count && !getenv(SINK_STDERR_VARIABLE); i++) {
-        const struct event event = {.action = "warning", .message = complaints->warnings.items[i]};
+    for (size_t i = 0; i < input_errors->warnings.count && !getenv(SINK_STDERR_VARIABLE); i++) {
+        const struct event event = {.action = "warning",
+                                    .message = input_errors->warnings.items[i]};
         writer_put_event(&event);
         copy_to_stderr(&event);
     }
@@ -203,12 +204,12 @@ static void tell(const struct complaints *complaints)
 static void open_log(void)
 {
     const struct options *options = options_of_process();
-    struct complaints complaints = {0};
-    filter = filter_open(options, &complaints);
+    struct input_errors input_errors = {0};
+    filter = filter_open(options, &input_errors);
     opened = true;
-    tell(&options->complaints);
-    tell(&complaints);
-    complaints_close(&complaints);
+    tell(&options->input_errors);
+    tell(&input_errors);
+    input_errors_close(&input_errors);
 }
 
 bool writer_enter(struct saved_state *saved)

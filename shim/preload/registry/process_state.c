@@ -52,7 +52,7 @@ static struct process_state *process_build(void)
             return NULL;
         }
         if (process->simulating)
-            device_pose(&gpu->real, process->options->simulate.items, &gpu->simulated);
+            device_simulate(&gpu->real, process->options->simulate.items, &gpu->simulated);
     }
     return process;
 }

@@ -1,5 +1,5 @@
 /*
- * Drives the journal as the hooks would, with no CUDA. Each argument is a step, NAME[:ARG[:ARG]];
+ * Drives the log as the hooks would, with no CUDA. Each argument is a step, NAME[:ARG[:ARG]];
  * the last functions list them. It is linked with --wrap, so that it can fail our allocations.
  */
 #include <dlfcn.h>
@@ -54,7 +54,7 @@ static long number(const char *word)
     return word ? strtol(word, NULL, 10) : 0;
 }
 
-static void census(struct summary *summary, void (*write)(struct summary *summary))
+static void count_calls(struct summary *summary, void (*write)(struct summary *summary))
 {
     summary->launches = 7;
     summary->never_ran = (struct name_list){(const char *[]){"_Z5scalePf"}, 1};
@@ -112,7 +112,7 @@ static void crowd(long rounds, long forks)
 
 static void *find_on_thread(void *unused)
 {
-    log_start(&(struct start_record){.driver = 13000}, census);
+    log_start(&(struct start_record){.driver = 13000}, count_calls);
     find("registers", "_Z5smallPf", ROLE_RUNNING);
     return unused;
 }
@@ -127,7 +127,7 @@ static void on_thread(size_t stack)
     pthread_join(thread, NULL);
 }
 
-__attribute__((visibility("default"))) void journal_script_constructing(void)
+__attribute__((visibility("default"))) void log_script_constructing(void)
 {
     on_thread(1 << 20);
 }
@@ -185,10 +185,10 @@ static void limit(int resource, long value)
 
 #define IS(word) (!strcmp(name, word))
 
-static bool journal_step(const char *name, const char *a, const char *b)
+static bool log_step(const char *name, const char *a, const char *b)
 {
     if (IS("start"))
-        log_start(&(struct start_record){.driver = 13000}, census);
+        log_start(&(struct start_record){.driver = 13000}, count_calls);
     else if (IS("find"))
         last = find(a, b, ROLE_RUNNING);
     else if (IS("target"))
@@ -272,7 +272,7 @@ int main(int count, char **steps)
     for (int i = 1; i < count; i++) {
         const char *name = strsep(&steps[i], ":");
         const char *a = strsep(&steps[i], ":");
-        CHECK(journal_step(name, a ? a : "", steps[i]) ||
+        CHECK(log_step(name, a ? a : "", steps[i]) ||
               process_step(name, a ? a : "", steps[i] ? steps[i] : ""));
         check_signals();
     }

@@ -1,11 +1,11 @@
-"""journal_script drives the log of a process as the hooks do, one step an argument."""
+"""log_script drives the log of a process as the hooks do, one step an argument."""
 
 import os
 import subprocess
 
 from harness import BUILD
 
-SCRIPT = BUILD / "unit/journal_script"
+SCRIPT = BUILD / "unit/log_script"
 SCALE = "find:registers:_Z5scalePf"
 
 

@@ -1,6 +1,6 @@
 """The log of a process: folding, filtering, many processes, and faults of its own.
 
-journal_script drives the journal as the hooks do, one step an argument.
+log_script drives the log as the hooks do, one step an argument.
 """
 
 import fcntl
@@ -12,7 +12,7 @@ import subprocess
 
 import pytest
 from harness import parse_log, run
-from journaling import SCALE, SCRIPT, start
+from log_steps import SCALE, SCRIPT, start
 
 NORM = "_Z8rms_normILi256EEvPKfPfi"
 
@@ -207,7 +207,7 @@ def test_the_first_call_comes_from_a_thread_with_a_tiny_stack(tmp_path):
 
 
 def test_a_constructor_waits_for_a_thread_that_logs():
-    result = script(f"load:{SCRIPT.parent}/libjournal_constructor.so", options="summary-interval=9")
+    result = script(f"load:{SCRIPT.parent}/liblog_constructor.so", options="summary-interval=9")
     assert any(frame["line"] for frame in result.finding("registers")["stack"])
 
 
