@@ -77,8 +77,13 @@ static CUresult judge_node(const CUDA_KERNEL_NODE_PARAMS_v3 *node,
 {
     struct launch launch = SHAPE_OF(node);
     launch.graph_node = !to_run;
-    for (size_t id = 0; attributes && id < COUNT_OF(attributes->values); id++)
-        apply(&launch, (CUlaunchAttributeID)id, &attributes->values[id]);
+    /* One that was never set is zeros, and must not count as newer than cuvet. */
+    static const CUlaunchAttributeValue unset;
+    for (size_t id = 0; attributes && id < COUNT_OF(attributes->values); id++) {
+        if (id <= LAST_LAUNCH_ATTRIBUTE ||
+            memcmp(attributes->values[id].pad, unset.pad, sizeof unset.pad) != 0)
+            apply(&launch, (CUlaunchAttributeID)id, &attributes->values[id]);
+    }
     struct context *context = NULL;
     return require(node->func || node->kern)
                ?: (!node->func && node->ctx ? context_find(node->ctx, &context) : CUDA_SUCCESS)
