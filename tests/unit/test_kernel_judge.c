@@ -99,8 +99,9 @@ static void audits_and_targets_agree(void **state)
         about.evidence = i % 2 ? KERNEL_RUN_ELSEWHERE : KERNEL_NOT_RUN;
         assert_int_equal(judge(&about), cases[i / 2].support);
         assert_int_equal(verdicts.count, cases[i / 2].message != NULL);
-        if (verdicts.count)
-            assert_contains(verdicts.items[0].message, cases[i / 2].message);
+        const char *message = cases[i / 2].message;
+        if (message)
+            assert_contains(verdicts.items[0].message, message);
     }
 }
 
