@@ -218,7 +218,7 @@ KERNEL traps_by_choice(int *p, int n)
     *p = 1;
 }
 
-#define ROW(name) {#name, (void *)name}
+#define ROW(name) {#name, (void *)(name)}
 static const struct {
     const char *name;
     void *kernel;

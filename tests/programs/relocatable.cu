@@ -22,7 +22,7 @@ int main(int count, char **arguments)
     cudaMalloc(&result, sizeof *result);
     cudaMemcpyFromSymbol(&first, base, sizeof first);
     shared_by_both<0><<<1, 1>>>();
-    const int threads = count > 1 ? std::atoi(arguments[1]) : 1;
+    const int threads = count > 1 ? static_cast<int>(std::strtol(arguments[1], nullptr, 10)) : 1;
     put<<<1, threads>>>(result);
     std::printf("%s %d\n", cudaGetErrorName(cudaGetLastError()), first);
 }

@@ -18,21 +18,22 @@ static cudaError_t array(size_t width, size_t height, size_t depth, unsigned fla
                          cudaChannelFormatDesc format = bytes)
 {
     cudaArray_t made = nullptr;
-    return cudaMalloc3DArray(&made, &format, {width, height, depth}, flags) ?: cudaFreeArray(made);
+    const cudaError_t status = cudaMalloc3DArray(&made, &format, {width, height, depth}, flags);
+    return status ? status : cudaFreeArray(made);
 }
 
 static cudaError_t mipmap(size_t width, size_t height, size_t depth)
 {
     cudaMipmappedArray_t made = nullptr;
-    return cudaMallocMipmappedArray(&made, &bytes, {width, height, depth}, 2)
-               ?: cudaFreeMipmappedArray(made);
+    const cudaError_t status = cudaMallocMipmappedArray(&made, &bytes, {width, height, depth}, 2);
+    return status ? status : cudaFreeMipmappedArray(made);
 }
 
 static cudaError_t texture_of(cudaResourceDesc resource, cudaTextureDesc sampling = {})
 {
     cudaTextureObject_t made = 0;
-    return cudaCreateTextureObject(&made, &resource, &sampling, nullptr)
-               ?: cudaDestroyTextureObject(made);
+    const cudaError_t status = cudaCreateTextureObject(&made, &resource, &sampling, nullptr);
+    return status ? status : cudaDestroyTextureObject(made);
 }
 
 static cudaResourceDesc linear(void *start, size_t size, cudaChannelFormatDesc format = bytes)

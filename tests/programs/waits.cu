@@ -346,7 +346,7 @@ int main(int count, char **words)
         if (!wanted)
             continue;
         /* A small grid first, so that the second launch is a warm one. */
-        for (const unsigned blocks : {2U, (unsigned)atoi(words[1])}) {
+        for (const unsigned blocks : {2U, (unsigned)strtoul(words[1], nullptr, 10)}) {
             const unsigned zero = 0;
             cudaMemset(s, 0, sizeof *s);
             cudaMemcpyToSymbol(arrivals, &zero, sizeof zero);

@@ -27,6 +27,7 @@ static void unlink_onto(struct handle *handle, struct handle **removed)
 {
     /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table holds it, so is not empty */
     HASH_DEL(handles, handle);
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): likewise for the list */
     DL_DELETE(handle->info.module->handles, handle);
     handle->next = *removed;
     *removed = handle;
