@@ -13,8 +13,7 @@ int main(int count, char **arguments)
 {
     for (int i = 1; i < count; i++) {
         unsigned shared = 0, cluster = 0, id = cudaLaunchAttributeIgnore, value = 0;
-        // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the tests give the
-        // numbers
+        // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
         if (sscanf(arguments[i], "%u,%u,%u=%u", &shared, &cluster, &id, &value) < 2)
             return 2;
         cudaLaunchAttribute attributes[2] = {};

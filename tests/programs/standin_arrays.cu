@@ -62,7 +62,7 @@ static void properties()
     cudaDeviceProp p;
     OK(cudaGetDeviceProperties(&p, 0));
     for (const int *limit = &p.maxTexture1D; limit <= &p.maxSurfaceCubemapLayered[1]; limit++)
-        SHOW(*limit);
+        SHOW(*limit); // NOLINT(clang-analyzer-security.ArrayBound): the fields are adjacent
     size_t width = 0;
     OK(cudaDeviceGetTexture1DLinearMaxWidth(&width, &floats, 0));
     HOLDS(width >= 1 << 27);
