@@ -170,7 +170,6 @@ bool fallback_judge_linked(const struct code_entry *files, size_t count,
     }
     struct text scratch = {0};
     struct span ptx;
-    request.is_linked = true;
     const bool ok =
         module_unpack(&joined, &scratch, &ptx, error) && run(ptx, &request, false, out, error);
     text_close(&scratch);

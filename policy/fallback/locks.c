@@ -3,19 +3,18 @@
  * writes such a word holds the lock for its address, and writes it with one atomic store. So a load
  * needs no lock.
  */
+#include "policy/fallback/locks.h"
+
 #include "policy/fallback/emit.h"
-
-#define TABLE "_cuvet_locks"
-
-enum {
-    LOCK_BITS = 12
-};
 
 /* Weak, so that files which are linked together share one table. */
 void emit_lock_table(struct emitter *emitter)
 {
-    if (!ptx_index_symbol(emitter->index, span_of(TABLE, strlen(TABLE))))
-        text_printf(emitter->out, "\n.weak .global .align 4 .b32 " TABLE "[%d];\n", 1 << LOCK_BITS);
+    if (!ptx_index_symbol(emitter->index, span_of(LOCK_TABLE, strlen(LOCK_TABLE))))
+        text_printf(emitter->out,
+                    "\n.weak .global .align 4 .b32 " LOCK_TABLE "[%d];\n"
+                    ".weak .global .align 8 .u64 " LOCK_TABLE_POINTER " = " LOCK_TABLE ";\n",
+                    LOCK_COUNT);
 }
 
 /* Sets #lock. Makes #address generic, so that a word has one lock however it is reached. */
@@ -33,7 +32,7 @@ static bool find_lock(struct emitter *emitter, struct span operand)
          "shr.u64 #lock, #address, 4; cvt.u32.u64 #key, #lock; isspacep.shared #p, #address;"
          "mov.u32 #block, %%ctaid.x; @#p mad.lo.u32 #key, #block, 65537, #key;"
          "mul.lo.u32 #key, #key, 0x9e3779b1; shr.u32 #key, #key, %d;"
-         "mov.u64 #lock, " TABLE "; mad.wide.u32 #lock, #key, 4, #lock;",
+         "ld.global.u64 #lock, [" LOCK_TABLE_POINTER "]; mad.wide.u32 #lock, #key, 4, #lock;",
          32 - LOCK_BITS);
     return true;
 }

@@ -75,8 +75,8 @@ bool plan_make(const struct ptx_index *index, const struct fallback_request *req
                       .version = (int32_t)max64(PTX_OLDEST_VERSION, min64(index->version, wanted)),
                       .force = request->force};
     plan->target = choose_target(plan, request->arch);
-    /* Another of the linked files may have the atomics that this one's stores must wait for. */
-    const bool may_lock = request->is_linked && plan->target.arch < ARCH_WITH_WIDE_ATOMICS;
+    /* Another module may have the atomics that this one's stores must wait for. */
+    const bool may_lock = request->arch < ARCH_WITH_WIDE_ATOMICS;
     for (size_t i = 0; i < index->form_count; i++) {
         const struct ptx_form *form = &index->forms[i];
         plan->uses_locks |= form->lowering == LOWER_WITH_LOCK &&

@@ -9,7 +9,6 @@ struct fallback_request {
     int32_t arch;            /* lower what this compute capability lacks, and target it */
     int64_t max_ptx_version; /* the newest that the driver compiles (84), or UNKNOWN */
     bool force;              /* also lower every atomic that has a compare-and-swap form */
-    bool is_linked;          /* other files may be linked with this one */
 
     /*
      * A newer GPU will run it, on which a programmatic dependent launch starts a kernel early. PTX
@@ -17,6 +16,6 @@ struct fallback_request {
      */
     bool may_start_early;
 
-    /* If those files are at hand: what fallback_judge_linked() said of all of them together. */
+    /* For one of several linked files: what fallback_judge_linked() said of them all, or NULL. */
     const struct fallback *whole;
 };

@@ -157,15 +157,13 @@ static bool refuse_machine_code(struct job *job, const struct code_module *modul
     return true;
 }
 
-static bool lower_module(struct job *job, const struct code_module *module, bool is_linked,
-                         struct error *error)
+static bool lower_module(struct job *job, const struct code_module *module, struct error *error)
 {
     const struct code_entry *source = fallback_source(module, job->device->arch);
     const struct fallback_request request = {.arch = job->device->arch,
                                              .max_ptx_version =
                                                  branch_ptx_version(job->device->cuda_version),
-                                             .force = job->options->fallback == FALLBACK_FORCE,
-                                             .is_linked = is_linked};
+                                             .force = job->options->fallback == FALLBACK_FORCE};
     struct span ptx;
     struct fallback lowered;
     if (!source)
@@ -192,7 +190,7 @@ static void lower_all(struct job *job, struct host_file *file)
         /* A device link's result has no PTX; the modules that went into it do. */
         has_link_inputs |= find.place == PLACE_LINK_INPUT;
         if (!(find.place == PLACE_LINKED && has_link_inputs) &&
-            !lower_module(job, &find.module, find.place == PLACE_LINK_INPUT, &error))
+            !lower_module(job, &find.module, &error))
             report_error(job, &error);
         module_close(&find.module);
     }
@@ -208,7 +206,7 @@ static bool lower_bytes(struct job *job, struct span bytes, struct error *error)
     } else if (format != MODULE_UNKNOWN) {
         if (!module_open(bytes, &module, error))
             return false;
-        const bool ok = lower_module(job, &module, false, error);
+        const bool ok = lower_module(job, &module, error);
         module_close(&module);
         return ok;
     } else if (!elf_has_magic(bytes)) {

@@ -19,6 +19,9 @@ CALLEE = """.visible .func f(.param .u64 p) {
     .reg .b64 a; .reg .f32 x, y; .reg .b32 r; ld.param.u64 a, [p]; mov.f32 x, 1.0; mov.f32 y, 2.0;
     red.add.v2.f32 [a], {x, y}; // more
 }"""
+EXCHANGE = """.visible .entry k(.param .u64 word) {
+    .reg .b64 a; .reg .b128 q; ld.param.u64 a, [word]; mov.b128 q, {a, a}; atom.exch.b128 q, [a], q;
+}"""
 
 
 class Place:
@@ -27,10 +30,10 @@ class Place:
     def __init__(self, is_real, device):
         self.is_real, self.device = is_real, device
 
-    def run(self, *command, **options):
+    def run(self, *command, when_simulating=(), **options):
         if not self.is_real:
             return dry_run(self.device, *command, flags=AUTO, **options)
-        simulate = ("--simulate", "t4") if self.device == "t4" else ()
+        simulate = ("--simulate", "t4", *when_simulating) if self.device == "t4" else ()
         return vet(*command, flags=(*AUTO, *simulate), **options)
 
 
@@ -137,6 +140,25 @@ def test_the_wait_is_dropped_only_for_a_gpu_that_starts_no_kernel_early(devices,
     assert result.out == NOTHING_STALE * len(devices.split(",")), result.err
     (event,) = result.of_type("event")
     assert f"for sm_75, lowering {lowered} instruction" in event["message"]
+
+
+def test_128_bit_atomics_of_two_modules_hold_against_each_other(place):
+    """Also after a reset, and where a kernel's first launch is captured."""
+    result = place.run(program("fallback_locks"))
+    lines = result.out.splitlines()
+    assert [line.split(",")[0] for line in lines] == ["status 0"] * 2, result.err
+    assert lines == ["status 0, adds up"] * 2 or not place.is_real
+    assert (errors(result), result.of_type("trouble")) == ([], [])
+
+
+@pytest.mark.parametrize("device", ["t4"])
+def test_the_modules_of_a_context_share_one_table_of_locks(place, tmp_path):
+    (tmp_path / "k.ptx").write_text(header() + EXCHANGE)
+    script = (sys.executable, ROOT / "tests/programs/lock_tables.py", tmp_path / "k.ptx")
+    result = place.run(*script, when_simulating=["--simulate-arch"], env={"PYTHONPATH": ROOT / "tests"})
+    assert result.code == 0, result.err
+    module, linked, library, in_other_context = map(int, result.out.split())
+    assert 0 != module == linked == library != in_other_context != 0
 
 
 def link_with(place, folder, name):

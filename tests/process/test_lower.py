@@ -139,10 +139,11 @@ def test_some_forms_are_lowered_only_from_a_target_on(forms, older, arch, tmp_pa
 
 
 @pytest.mark.parametrize("order", ["relaxed.gpu", "release.sys", "volatile"])
-def test_128_bit_stores_take_the_lock_only_beside_128_bit_atomics(order):
+def test_128_bit_stores_take_the_lock_only_where_128_bit_atomics_do(order):
     store = header() + kernel(f".reg .b128 q; st.{order}.b128 [a], q;")
     swap = kernel(".reg .b128 q; atom.exch.b128 q, [a], q;", "swap")
-    assert opcodes(lower("a100", store).out, "atom") == []
+    assert opcodes(lower("a100", store).out, "atom") == ["atom.acquire.gpu.global.cas.b32"]
+    assert opcodes(lower("h100", store).out, "atom") == []
     assert (
         opcodes(lower("a100", store + swap).out, "atom") == ["atom.acquire.gpu.global.cas.b32"] * 2
     )

@@ -12,3 +12,7 @@ cuda_program(fallback_producer.o ${here}/fallback_dependent.cu
 cuda_program(fallback_dependent ${here}/fallback_dependent.cu
              FLAGS -arch=sm_120 ${CUVET_PROGRAMS}/fallback_producer.o
              DEPENDS program_fallback_producer.o ${CUVET_PROGRAMS}/fallback_producer.o)
+cuda_program(fallback_locks.o ${here}/fallback_locks.cu FLAGS -c -DKERNEL=second -arch=sm_120)
+cuda_program(fallback_locks ${here}/fallback_locks.cu
+             FLAGS -DKERNEL=first -DWITH_MAIN -arch=sm_120 ${CUVET_PROGRAMS}/fallback_locks.o
+             DEPENDS program_fallback_locks.o ${CUVET_PROGRAMS}/fallback_locks.o)

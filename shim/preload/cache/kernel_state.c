@@ -18,15 +18,22 @@ struct attribute_query {
     CUkernel kernel; /* only if there is no function */
 };
 
+CUresult kernel_state_function(const struct driver *driver, const struct kernel_state *state,
+                               CUfunction *function)
+{
+    if (state->info.kind != HANDLE_FUNCTION)
+        return driver->kernel_function(function, (CUkernel)state->handle);
+    *function = (CUfunction)state->handle;
+    return CUDA_SUCCESS;
+}
+
 static struct attribute_query query_for(const struct process_state *process,
                                         const struct kernel_state *state)
 {
     struct attribute_query query = {.driver = &process->driver,
                                     .device = &process->gpus[state->device].real,
                                     .ordinal = state->device};
-    if (state->info.kind == HANDLE_FUNCTION)
-        query.function = (CUfunction)state->handle;
-    else if (process->driver.kernel_function(&query.function, (CUkernel)state->handle))
+    if (kernel_state_function(query.driver, state, &query.function) != CUDA_SUCCESS)
         query.kernel = (CUkernel)state->handle;
     return query;
 }

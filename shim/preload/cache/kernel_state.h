@@ -18,6 +18,7 @@ struct kernel_state {
     bool has_run;               /* kernel_history_note() has been told so */
     bool was_refused;           /* likewise */
     uint64_t attribute_changes; /* the kernel's count at the last thread_refresh_kernel() */
+    CUcontext shares_locks_in;  /* where lock_table_share() last did its work */
     struct envelope envelope;   /* empty until the driver has accepted a clean launch */
     struct last_launch last;
     size_t judged_count;
@@ -31,6 +32,10 @@ struct kernel_state *kernel_state_open(const struct process_state *process, cons
 /* A copy for another thread, without the last launch. NULL if memory ran out. */
 struct kernel_state *kernel_state_copy(const struct kernel_state *state);
 void kernel_state_close(struct kernel_state *state);
+
+/* The kernel as a function of the current context. */
+CUresult kernel_state_function(const struct driver *driver, const struct kernel_state *state,
+                               CUfunction *function);
 
 /* The case to put to the kernel judge, for judged_device_at(index). */
 struct kernel_case kernel_state_case(const struct process_state *process,

@@ -142,8 +142,8 @@ void thread_set_envelope(const struct process_state *process, struct thread_stat
      */
     if (process->options->repair & REPAIR_BIT(REPAIR_SHARED_MEMORY_OPT_IN))
         envelope.max_shared = 0;
-    const bool may_be_warm =
-        state->first_launch_done && !state->checks_pointers && !state->awaits_compiler;
+    const bool may_be_warm = state->first_launch_done && !state->checks_pointers &&
+                             !state->awaits_compiler && !state->info.module->takes_locks;
     kernel_table_set_envelope(&thread->kernels, state->handle, state->device,
                               may_be_warm ? envelope : (struct envelope){0});
 }

@@ -19,6 +19,7 @@
 #include "shim/preload/calls/suspects.h"
 #include "shim/preload/log/log.h"
 #include "shim/preload/registry/kernel_history.h"
+#include "shim/preload/remedies/lock_table.h"
 #include "shim/preload/remedies/run_repairs.h"
 
 static struct subject subject_of(const struct launch_call *call, const struct launch *launch)
@@ -245,6 +246,8 @@ enum answer launch_before(struct launch_call *call)
         refusal = peers_check_arguments(process, kernel, call_api(&call->call), &call->request);
     if (!refusal && kernel->checks_pointers)
         refusal = pointers_check(process, kernel, call_api(&call->call), &call->request);
+    if (!refusal && kernel->info.module->takes_locks)
+        lock_table_share(process, kernel, call->request.stream);
     const enum answer answer =
         refusal ? ANSWER_REFUSE : check_launch(process, thread, call, &refusal);
     if (kernel->awaits_compiler)

@@ -5,6 +5,7 @@
 #include "shim/preload/log/log.h"
 #include "shim/preload/remedies/embedded_ptx.h"
 #include "shim/preload/remedies/kernel_copies.h"
+#include "shim/preload/remedies/lock_table.h"
 #include "shim/preload/remedies/lowering.h"
 #include "shim/preload/remedies/substitution.h"
 
@@ -38,6 +39,7 @@ enum answer load_before(struct load_call *call)
     if (lowering_prepare(call->process, module, call->original) ||
         substitution_prepare(call->process, module) || embedded_ptx_prepare(call->process, module))
         call->image = module->replacement.data;
+    module->takes_locks = options->fallback != FALLBACK_OFF && lock_table_is_needed(module);
     /* With substitutes, each kernel is refused or replaced when it is looked up. */
     const int32_t refusal = call->kind == HANDLE_MODULE && !options->substitution_count
                                 ? unloadable_simulate(call->process, &call->call, module, NULL)

@@ -55,6 +55,7 @@ struct loaded_module {
     struct fallback lowered;
     int32_t lowered_arch;
     bool lowered_for_all; /* no device runs the original */
+    bool takes_locks;     /* it has lowered 128-bit atomics */
 
     _Atomic bool failure_is_logged;     /* the driver could not load it */
     _Atomic bool failed_without_kernel; /* that first showed in a call that names no kernel */

@@ -6,14 +6,10 @@
 #include "policy/code/relocatable.h"
 #include "policy/device/image_choice.h"
 #include "policy/repair/kernel_ptx.h"
-#include "shim/common/system/own_thread.h"
-#include "shim/preload/base/call.h"
 #include "shim/preload/base/generation.h"
+#include "shim/preload/base/locks.h"
 #include "shim/preload/cache/kernel_estimates.h"
-
-enum {
-    STACK_FOR_COMPILER = 1 << 20
-};
+#include "shim/preload/remedies/context_work.h"
 
 /* With a device, it names an answer of kernel_copies_possible(). It has no padding. */
 struct copy_key {
@@ -158,9 +154,7 @@ struct build {
 
 static bool answered(const struct build *build, CUresult status, const char *what)
 {
-    return status == CUDA_SUCCESS ||
-           error_set(&build->copy->why, "the driver answered %s when %s",
-                     driver_error_name(&build->process->driver, (int32_t)status), what);
+    return context_work_answered(&build->process->driver, status, what, &build->copy->why);
 }
 
 static bool is_managed_memory(const struct driver *driver, CUdeviceptr address)
@@ -207,15 +201,13 @@ static bool write_image(struct build *build)
     return fine;
 }
 
-static bool load(struct build *build)
+static bool load(void *argument)
 {
+    struct build *build = argument;
     const struct driver *driver = &build->process->driver;
     struct copy *copy = build->copy;
     CUkernel kernel = NULL;
-    CUresult status = CUDA_SUCCESS;
-    copy->original = (CUfunction)build->kernel->handle;
-    if (build->kernel->info.kind == HANDLE_KERNEL)
-        status = driver->kernel_function(&copy->original, (CUkernel)build->kernel->handle);
+    CUresult status = kernel_state_function(driver, build->kernel, &copy->original);
     if (status == CUDA_SUCCESS)
         status = driver->function_module(&build->module, copy->original);
     if (!answered(build, status, "asked for the kernel's module") || !write_image(build))
@@ -233,38 +225,6 @@ static bool load(struct build *build)
     driver->function_attribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, copy->function);
     return registers <= build->request.max_registers ||
            error_set(&copy->why, "a copy of the kernel takes %d registers", registers);
-}
-
-static void *build_copy(void *context)
-{
-    struct build *build = context;
-    const struct driver *driver = &build->process->driver;
-    calls_in_progress.in_hook = true; /* this may be a thread of ours */
-    if (!answered(build, driver->context_push(build->copy->context), "given the stream's context"))
-        return NULL;
-    /* Loading must not break a capture, this thread's or another's. */
-    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    CUcontext popped;
-    driver->exchange_capture_mode(&mode);
-    build->copy->works = load(build);
-    driver->exchange_capture_mode(&mode);
-    driver->context_pop(&popped);
-    return NULL;
-}
-
-/* Not always on a thread of ours: the compiler needs the loader's lock, which a constructor has. */
-static void build_with_room(struct build *build)
-{
-    pthread_t thread;
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    if (stack_has_room(STACK_FOR_COMPILER))
-        build_copy(build);
-    else if (own_thread_start(&thread, NULL, build_copy, build) == 0)
-        pthread_join(thread, NULL);
-    else
-        error_write(&build->copy->why, "no thread could be started to compile a copy");
-    pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* Two threads may do this at once. They then set the same values. */
@@ -294,7 +254,7 @@ static struct copy *make(const struct process_state *process, const struct kerne
         return NULL;
     build.request.locate = locate;
     build.request.context = &build;
-    build_with_room(&build);
+    build.copy->works = context_work(&process->driver, context, load, &build, &build.copy->why);
     if (build.copy->works)
         copy_attributes(&process->driver, build.copy);
     return keep(build.copy);

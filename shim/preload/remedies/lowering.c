@@ -195,7 +195,6 @@ static bool lower_inputs(struct link *link, struct fallback_request request, str
 {
     if (!fallback_judge_linked(link->sources, link->open_count, request, whole, error))
         return false;
-    request.is_linked = true;
     request.whole = whole;
     const struct code_entry *source = link->sources;
     bool ok = true;
@@ -301,7 +300,7 @@ bool lowering_prepare_link_input(const struct process_state *process, struct loa
         return false;
     plan.newest = gpu->real.arch; /* a link is for the current device alone */
     struct fallback_request request = request_for(process, plan);
-    request.is_linked = plan.for_all = true;
+    plan.for_all = true;
     struct fallback *lowered = &module->lowered;
     struct error error;
     bool ok = lower_entry(source, &request, lowered, &error);

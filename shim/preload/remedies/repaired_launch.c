@@ -4,6 +4,7 @@
 
 #include "policy/repair/plan.h"
 #include "shim/common/driver/packed_arguments.h"
+#include "shim/preload/remedies/context_work.h"
 #include "shim/preload/remedies/kernel_copies.h"
 #include "shim/preload/remedies/repair.h"
 #include "shim/preload/remedies/stream_turn.h"
@@ -68,15 +69,6 @@ static int64_t registers_of_copy(const struct repair *repair)
     return min64(max64(round_up(facts->registers, 8), FEWEST_REGISTERS), REGISTERS_PER_THREAD);
 }
 
-/* A NULL stream may mean the thread's own, and a capture forbids calls on the legacy one. */
-static CUcontext context_of(const struct driver *driver, CUstream stream)
-{
-    CUcontext context;
-    const CUresult status =
-        stream ? driver->stream_context(stream, &context) : driver->context_current(&context);
-    return status == CUDA_SUCCESS ? context : NULL;
-}
-
 /*
  * One copy serves both of the repairs that need one. A thread forgets its last launch when an
  * attribute changes or a context goes, so until then the same context means the same copy.
@@ -84,7 +76,7 @@ static CUcontext context_of(const struct driver *driver, CUstream stream)
 static bool take_copy(struct repair *repair)
 {
     struct launch_request *request = &repair->launch->request;
-    CUcontext context = context_of(&repair->process->driver, request->stream);
+    CUcontext context = context_of_stream(&repair->process->driver, request->stream);
     if (repair->copy && repair->copy->function && repair->copy->context == context) {
         request->handle = repair->copy->function;
         return true;
