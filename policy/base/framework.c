@@ -53,5 +53,9 @@ enum framework framework_of(const char *path)
 
 bool framework_is_operator(const char *path, const char *symbol)
 {
-    return words_start(symbol, "_ZN2at6native") && framework_of(path) == FRAMEWORK_PYTORCH;
+    /* Softmax's kernels are in an anonymous namespace, which nvcc names after the file. */
+    const bool is_softmax =
+        words_start(symbol, "_ZN43_GLOBAL__N__") && strstr(symbol, "_SoftMax_cu_");
+    return (is_softmax || words_start(symbol, "_ZN2at6native")) &&
+           framework_of(path) == FRAMEWORK_PYTORCH;
 }

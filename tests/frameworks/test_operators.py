@@ -1,6 +1,7 @@
 """Why a run on a GPU need not unpack PyTorch's own operators (cache/kernel_state.c)."""
 
 import collections
+import re
 
 from framework_runs import SITE
 from harness import program, run
@@ -11,7 +12,7 @@ def test_no_operator_breaks_a_rule_on_code_without_crashing():
     assert int(lines[-1].split()[0]) > 100_000
     operators, others = collections.defaultdict(list), set()
     for image, symbol, what in map(str.split, lines[:-1]):
-        if symbol.startswith("_ZN2at6native"):
+        if re.match("_ZN2at6native|_ZN43_GLOBAL__N__.*_SoftMax_cu_", symbol):
             operators[what].append((image, symbol))
         else:
             others.add(what)
