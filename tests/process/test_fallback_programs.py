@@ -155,7 +155,9 @@ def test_128_bit_atomics_of_two_modules_hold_against_each_other(place):
 def test_the_modules_of_a_context_share_one_table_of_locks(place, tmp_path):
     (tmp_path / "k.ptx").write_text(header() + EXCHANGE)
     script = (sys.executable, ROOT / "tests/programs/lock_tables.py", tmp_path / "k.ptx")
-    result = place.run(*script, when_simulating=["--simulate-arch"], env={"PYTHONPATH": ROOT / "tests"})
+    result = place.run(
+        *script, when_simulating=["--simulate-arch"], env={"PYTHONPATH": ROOT / "tests"}
+    )
     assert result.code == 0, result.err
     module, linked, library, in_other_context = map(int, result.out.split())
     assert 0 != module == linked == library != in_other_context != 0
@@ -176,6 +178,20 @@ def test_the_jit_linker(place, tmp_path):
     result = link(place, tmp_path, CALLEE)
     assert (result.code, rewritten(result), errors(result)) == (0, ["k"], []), result.err
     assert result.out == "32.0 64.0\n" or not place.is_real
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("flags", [(), AUTO])
+def test_what_the_jit_linker_made_is_not_refused_for_a_simulated_architecture(flags, tmp_path):
+    """It is machine code for the real GPU, where a T4's linker would have made a T4's."""
+    callee = CALLEE.replace("red.add.v2.f32 [a], {x, y};", "red.add.f32 [a], x;")
+    for name, body in (("k.ptx", CALLER), ("f.ptx", callee)):
+        (tmp_path / name).write_text(header("sm_75") + body)
+    script = (sys.executable, ROOT / "tests/programs/jit_link.py", "k.ptx", "f.ptx")
+    flags = (*flags, "--simulate", "t4", "--simulate-arch")
+    result = vet(*script, flags=flags, cwd=tmp_path, env={"PYTHONPATH": ROOT / "tests"})
+    assert (result.out, errors(result)) == ("32.0 0.0\n", []), result.err
+    assert any("JIT linker" in line for line in result.summary["unchecked"])
 
 
 @pytest.mark.parametrize("name", ["file.o", "memory.o", "memory.fatbin", "file.a", "memory.a"])

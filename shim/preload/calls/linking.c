@@ -90,6 +90,8 @@ static struct loaded_module *failed_module(const struct link_call *call)
 
 CUresult link_after(struct link_call *call, CUresult status)
 {
+    if (call->call.watched && status == CUDA_SUCCESS && call->type != CU_JIT_INPUT_CUBIN)
+        unloadable_note_link();
     if (call->module_count && unloadable_status((int32_t)status))
         unloadable_explain(call_process(&call->call), &call->call, failed_module(call), NULL,
                            (int32_t)status);

@@ -5,6 +5,7 @@
 #include "policy/rules/versions.h"
 #include "shim/preload/base/locks.h"
 #include "shim/preload/calls/refusal.h"
+#include "shim/preload/log/log.h"
 #include "shim/preload/registry/kernel_history.h"
 #include "shim/preload/registry/registrations.h"
 #include "shim/preload/remedies/simulate.h"
@@ -19,6 +20,7 @@ struct module_failure {
 };
 
 static struct module_failure *failures;
+static _Atomic bool linker_makes_code;
 
 bool unloadable_status(int32_t status)
 {
@@ -133,6 +135,11 @@ void unloadable_explain_use(const struct process_state *process, const struct ca
     module->failed_without_kernel = true;
 }
 
+void unloadable_note_link(void)
+{
+    linker_makes_code = true;
+}
+
 int32_t unloadable_simulate(const struct process_state *process, const struct call *call,
                             struct loaded_module *module, const char *symbol)
 {
@@ -143,6 +150,12 @@ int32_t unloadable_simulate(const struct process_state *process, const struct ca
     const struct judged_device judged = judged_device_at(process, gpu, JUDGED_SIMULATED);
     if (image_choose(&module->code, judged.device).outcome <= CHOICE_PTX)
         return 0;
+    if (linker_makes_code && module->compiled_at_run_time &&
+        image_choose(&module->code, &process->gpus[gpu].real).outcome == CHOICE_CUBIN) {
+        log_unchecked("whether the simulated device could load machine code that was made at run "
+                      "time; the JIT linker makes that for the real GPU");
+        return 0;
+    }
     struct verdicts *verdicts = judge(module, judged.device, symbol);
     if (!verdicts)
         return 0;

@@ -26,3 +26,6 @@ int32_t unloadable_simulate(const struct process_state *process, const struct ca
  */
 void unloadable_explain_again(const struct process_state *process, const struct subject *subject,
                               int32_t status);
+
+/* The JIT linker has an input from which it makes code for the real GPU, whatever is simulated. */
+void unloadable_note_link(void);
